@@ -1,0 +1,1 @@
+//! Sedge's sections, labels, fixups, branch relaxation and assembler directives.

@@ -1,0 +1,1 @@
+//! The parts of Sedge's code generator that all targets share.

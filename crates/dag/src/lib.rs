@@ -1,0 +1,1 @@
+//! Sedge's modules, node graph, folding builder and analyses.

@@ -1,0 +1,1 @@
+//! Sedge's writers for ELF objects, assembly, unwind tables and DWARF.

@@ -1,0 +1,1 @@
+//! Sedge's readers for LLVM text and bitcode, and their lowering to the DAG.

@@ -1,0 +1,1 @@
+//! Sedge's rule language: parsing, checking and generating Rust at build time.

@@ -1,0 +1,1 @@
+//! An optimizing, retargetable compiler back end.

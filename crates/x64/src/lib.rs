@@ -1,0 +1,1 @@
+//! Sedge's x86-64 target.
