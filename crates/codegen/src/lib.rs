@@ -1,1 +1,6 @@
-//! The parts of Sedge's code generator that all targets share.
+//! The parts of code generation that all targets share.
+//!
+//! A graph is legalized, selected into machine instructions on virtual registers, allocated, given
+//! a frame, laid out and encoded. Each step asks the target only through the traits here.
+
+pub mod mir;

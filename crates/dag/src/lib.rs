@@ -1,1 +1,35 @@
-//! Sedge's modules, node graph, folding builder and analyses.
+//! The heart of Sedge: modules, the node graph of a function, and the one builder that makes it.
+//!
+//! A [`Module`] holds what functions share: symbols, data and options. A function's body is a
+//! [`Graph`], which is never edited. Passes read one graph and make the next through a [`Builder`],
+//! which folds, simplifies and shares nodes as they arrive.
+
+mod builder;
+mod call;
+pub mod cfg;
+mod condition;
+mod error;
+pub mod flow;
+mod graph;
+mod memory;
+pub mod module;
+mod op;
+mod target;
+mod types;
+
+pub use builder::{Builder, BuilderState};
+pub use call::{
+    AbiValue, AsmDialect, Call, Clause, Convention, ExceptionType, Extension, InlineAsm,
+    LandingPad, Role, Signature,
+};
+pub use condition::{FloatCondition, IntCondition};
+pub use error::{Error, Result};
+pub use graph::{
+    Block, BlockData, Case, Edge, Graph, Location, Node, Slot, SlotData, SourceLocation, Span,
+    Value,
+};
+pub use memory::{Access, Ordering, RmwOp};
+pub use module::{Module, Symbol};
+pub use op::{Flags, Op};
+pub use target::{Intrinsic, TargetInfo};
+pub use types::{FloatFormat, Type};

@@ -1,0 +1,179 @@
+//! Machine IR: a function as the target's instructions, on virtual and then physical registers.
+//!
+//! Blocks keep the graph's numbers, parameters and edges, and each ends in one terminator whose
+//! targets are its edges: a conditional branch takes edge 0, and edge 1 otherwise. Which jumps
+//! are needed is decided only by layout.
+//!
+//! Before allocation:
+//! - A virtual register is a block parameter, a [constant](Function::new_constant), or written by
+//!   instructions of one block, the first of which dominates its uses. Terminators write none.
+//! - Physical registers appear where an instruction or a convention demands them, joined to
+//!   virtual ones by copies. They live within one block; one that is read before it is written
+//!   is live from the block's start (arguments, an invoke's results, a landing pad's values).
+//! - Processor flags live within one block, and the allocator adds nothing that changes them.
+//!
+//! After allocation there are no virtual registers, parameters or edge arguments.
+
+mod inst;
+mod registers;
+
+use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::PackedOption;
+pub use inst::{Anchor, Extra, Inst, InstInfo, Opcode, Operand, Role, Traits};
+pub use registers::{Reg, RegClass, RegSet};
+use sedge_dag::Symbol;
+pub use sedge_dag::{Block, Slot, SlotData, Span};
+
+/// A function's machine code. What it does not repeat (calls, landing pads, inline assembly, the
+/// cases of jump tables, runtime names, source locations) stays in the legalized graph.
+#[derive(Debug, Default)]
+pub struct Function {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The instructions of all blocks, the blocks in any order.
+    pub insts: Vec<Inst>,
+    pub edges: Vec<Edge>,
+    /// The parameters of blocks and the arguments of edges.
+    pub reg_pool: Vec<Reg>,
+    /// Indexed by [`Reg::virtual_index`].
+    pub virtual_regs: Vec<VirtualReg>,
+    /// See [`VirtualReg::constant`].
+    pub constants: Vec<Inst>,
+    /// See [`Inst::extra`].
+    pub extras: Vec<Extra>,
+    pub extra_operands: Vec<Operand>,
+    /// The graph's slots, under the same numbers, and then those of selection and allocation.
+    pub slots: PrimaryMap<Slot, SlotData>,
+    /// The read-only data that [`Anchor::Literal`] names, in `literal_bytes`. Each is aligned to
+    /// its size, a power of two.
+    pub literals: Vec<Span>,
+    pub literal_bytes: Vec<u8>,
+    /// Registers that this function keeps from the allocator, such as a frame pointer.
+    pub reserved: RegSet,
+    /// Registers that the function must give back as it found them.
+    pub callee_saved: RegSet,
+    /// Whether some call may return twice, so that no two things may share a slot.
+    pub returns_twice: bool,
+    /// The blocks in the order in which they are emitted; set by layout.
+    pub layout: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockData {
+    /// In [`Function::insts`]; the last is the terminator.
+    pub insts: Span,
+    /// In [`Function::reg_pool`].
+    pub params: Span,
+    /// In [`Function::edges`].
+    pub edges: Span,
+    /// How often the block runs for each run of the function.
+    pub frequency: f32,
+    /// Whether control arrives by unwinding or by a computed address, so that no code can be put
+    /// on the edges that lead here.
+    pub has_fixed_entry: bool,
+    /// The symbol that names the block's address.
+    pub label: PackedOption<Symbol>,
+    /// The block starts at a multiple of two to this power; set by layout.
+    pub align_log2: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub target: Block,
+    /// In [`Function::reg_pool`]: for each parameter a virtual register, or [`Reg::NONE`] if any
+    /// value will do.
+    pub arguments: Span,
+    /// The share of its block's runs that leave by this edge.
+    pub probability: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VirtualReg {
+    pub class: RegClass,
+    /// How many low bytes matter, a power of two: those that copies and spills must keep.
+    pub size: u8,
+    /// For a constant, the index in [`Function::constants`] of the instruction that makes it.
+    pub constant: Option<u32>,
+}
+
+impl Function {
+    /// Empties the function, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.insts.clear();
+        self.edges.clear();
+        self.reg_pool.clear();
+        self.virtual_regs.clear();
+        self.constants.clear();
+        self.extras.clear();
+        self.extra_operands.clear();
+        self.slots.clear();
+        self.literals.clear();
+        self.literal_bytes.clear();
+        self.reserved = RegSet::EMPTY;
+        self.callee_saved = RegSet::EMPTY;
+        self.returns_twice = false;
+        self.layout.clear();
+    }
+
+    #[inline]
+    pub fn new_reg(&mut self, class: RegClass, size: u8) -> Reg {
+        self.virtual_regs.push(VirtualReg { class, size, constant: None });
+        Reg::new_virtual(self.virtual_regs.len() - 1)
+    }
+
+    /// A register that any instruction or edge may read, and none writes. The allocator puts
+    /// `maker` wherever it needs the value, so that must write operand 0 and nothing else, leave
+    /// the flags alone, and depend on no allocatable register and no memory that changes.
+    #[inline]
+    pub fn new_constant(&mut self, class: RegClass, size: u8, maker: Inst) -> Reg {
+        let constant = Some(self.constants.len() as u32);
+        self.constants.push(maker);
+        self.virtual_regs.push(VirtualReg { class, size, constant });
+        Reg::new_virtual(self.virtual_regs.len() - 1)
+    }
+
+    /// Records further operands, and gives the number for [`Inst::extra`].
+    pub fn new_extra(&mut self, extra: Extra) -> u32 {
+        self.extras.push(extra);
+        self.extras.len() as u32
+    }
+
+    #[inline]
+    pub fn extra(&self, inst: &Inst) -> Option<&Extra> {
+        self.extras.get((inst.extra as usize).wrapping_sub(1))
+    }
+
+    /// Read-only data whose size is a power of two. The object writer merges equal ones.
+    pub fn new_literal(&mut self, bytes: &[u8]) -> Anchor {
+        self.literals.push(Span::push(&mut self.literal_bytes, bytes.iter().copied()));
+        Anchor::Literal(self.literals.len() as u32 - 1)
+    }
+
+    #[inline]
+    pub fn block_insts(&self, block: Block) -> &[Inst] {
+        &self.insts[self.blocks[block].insts.range()]
+    }
+
+    #[inline]
+    pub fn edges_from(&self, block: Block) -> &[Edge] {
+        &self.edges[self.blocks[block].edges.range()]
+    }
+}
+
+/// What shared code needs to know of a target's instructions and registers.
+pub trait Machine {
+    /// The description of each opcode, starting with [`InstInfo::SHARED`].
+    fn inst_infos(&self) -> &'static [InstInfo];
+
+    /// The registers of a class that may be allocated, unless a function reserves them. Other
+    /// things being equal, lower numbers are used first.
+    fn allocatable(&self, class: RegClass) -> RegSet;
+
+    fn register_name(&self, reg: Reg) -> &'static str;
+
+    /// `inst`, using the `size` bytes of `slot` in place of each operand whose bit is set in
+    /// `operands`, if the target has such a form. It must read no more than the slot, and write all
+    /// of it or none. Those operands become [`Reg::MEMORY`], and the others stay where they are
+    /// or, if commutative, change places. For the class [`RegClass::Slot`] there must be a form.
+    fn fold_slot(&self, inst: &Inst, operands: u8, slot: Slot, size: u8) -> Option<Inst>;
+}

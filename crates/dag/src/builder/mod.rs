@@ -1,0 +1,100 @@
+//! The one way to make a graph.
+//!
+//! Every node passes through [`Builder::add`], which simplifies it and looks for an equal one that
+//! dominates it. So the value that comes back may be old, a constant, or of another operation.
+
+mod blocks;
+mod nodes;
+mod sharing;
+
+use cranelift_entity::EntityRef;
+
+use crate::{Block, Graph, Location, Module, Node, Op, TargetInfo, Value};
+use blocks::Dominance;
+use sharing::NodeTable;
+
+/// The memory that builders reuse from one graph to the next.
+#[derive(Default)]
+pub struct BuilderState {
+    table: NodeTable,
+    dominance: Dominance,
+}
+
+/// Adds blocks and nodes to a graph, in order.
+pub struct Builder<'a> {
+    /// The graph so far. Side tables such as slots and calls are filled in directly.
+    pub graph: &'a mut Graph,
+    pub module: &'a Module,
+    pub target: &'a dyn TargetInfo,
+    /// Whether simplifying may make only what the target can select.
+    pub legal_only: bool,
+    /// The source location of the nodes to come.
+    pub location: Location,
+    state: &'a mut BuilderState,
+    current: Block,
+    /// Nodes before this one lie across a call, where keeping them costs more than making them anew.
+    first_after_call: Value,
+}
+
+impl<'a> Builder<'a> {
+    /// Empties `graph` and opens its entry block. About `size_hint` nodes are expected.
+    pub fn new(
+        graph: &'a mut Graph,
+        state: &'a mut BuilderState,
+        module: &'a Module,
+        target: &'a dyn TargetInfo,
+        size_hint: usize,
+    ) -> Self {
+        graph.clear();
+        state.table.reset(size_hint);
+        state.dominance.clear();
+        let mut builder = Self {
+            graph,
+            module,
+            target,
+            legal_only: false,
+            location: Location::default(),
+            state,
+            current: Block::ENTRY,
+            first_after_call: Value::new(0),
+        };
+        let entry = builder.new_block();
+        builder.begin_block(entry);
+        builder
+    }
+
+    /// The value of `node`: simplified, shared or, failing that, appended to the current block.
+    #[inline]
+    pub fn add(&mut self, node: Node) -> Value {
+        self.add_as_is(node)
+    }
+
+    /// As [`Builder::add`], without simplifying.
+    #[inline]
+    pub fn add_as_is(&mut self, node: Node) -> Value {
+        if node.is_shareable() { self.share(node) } else { self.append(node) }
+    }
+
+    #[inline]
+    fn append(&mut self, node: Node) -> Value {
+        let value = Value::new(self.graph.nodes.len());
+        let home = (!self.is_placeless(&node)).then_some(self.current);
+        self.graph.nodes.push(node);
+        self.graph.homes.push(home.into());
+        self.graph.locations.push(self.location);
+        if matches!(node.op, Op::Call | Op::Invoke) {
+            self.first_after_call = value;
+        }
+        value
+    }
+
+    #[inline]
+    fn is_placeless(&self, node: &Node) -> bool {
+        let is_constant = |&lane: &Value| {
+            matches!(self.graph[lane].op, Op::Const | Op::WideConst | Op::FloatConst | Op::Undef)
+        };
+        node.op.is_placeless()
+            || matches!(node.op, Op::Splat | Op::BuildVector)
+                && self.graph.operands_of(node).iter().all(is_constant)
+    }
+}

@@ -1,0 +1,79 @@
+//! Hash-consing: finding an earlier node that can stand in for a new one.
+
+use cranelift_entity::EntityRef;
+
+use super::Builder;
+use crate::{Graph, Node, Op, Value};
+
+/// An open-addressed set that holds the latest node of each shape.
+#[derive(Default)]
+pub(super) struct NodeTable {
+    entries: Vec<Value>,
+    occupied: usize,
+}
+
+impl NodeTable {
+    pub(super) fn reset(&mut self, size_hint: usize) {
+        self.entries.clear();
+        self.entries.resize((2 * size_hint).next_power_of_two().max(32), Value::NONE);
+        self.occupied = 0;
+    }
+
+    /// The index of the entry that holds a node like `node`, or else of the free one for it.
+    #[inline]
+    fn probe(&self, graph: &Graph, node: &Node) -> usize {
+        let mask = self.entries.len() - 1;
+        let mut index = (node.hash() >> 32) as usize & mask;
+        loop {
+            let entry = self.entries[index];
+            if entry.is_none() || graph[entry].with_flags(node.flags) == *node {
+                return index;
+            }
+            index = (index + 1) & mask;
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, graph: &Graph) {
+        let larger = vec![Value::NONE; 4 * self.entries.len()];
+        for entry in std::mem::replace(&mut self.entries, larger) {
+            if !entry.is_none() {
+                let index = self.probe(graph, &graph[entry]);
+                self.entries[index] = entry;
+            }
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// An earlier node equal to `node` that may be used here, or else a new one.
+    #[inline]
+    pub(super) fn share(&mut self, node: Node) -> Value {
+        let index = self.state.table.probe(self.graph, &node);
+        let earlier = self.state.table.entries[index];
+        if !earlier.is_none() && self.can_reuse(earlier, &node) {
+            return earlier;
+        }
+        let value = self.append(node);
+        let table = &mut self.state.table;
+        table.entries[index] = value;
+        table.occupied += usize::from(earlier.is_none());
+        if 2 * table.occupied > table.entries.len() {
+            table.grow(self.graph);
+        }
+        value
+    }
+
+    #[inline]
+    fn can_reuse(&self, earlier: Value, node: &Node) -> bool {
+        let Some(home) = self.graph.home(earlier) else { return true };
+        let is_costly = matches!(
+            node.op,
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv | Op::Sqrt | Op::ThreadLocal
+        );
+        // What is known of the earlier node may rest on its flags.
+        node.flags.contains(self.graph[earlier].flags)
+            && (is_costly || earlier.index() >= self.first_after_call.index())
+            && self.state.dominance.dominates_current(home)
+    }
+}

@@ -1,0 +1,141 @@
+//! What calls, inline assembly and landing pads need beyond their operands.
+
+use smallvec::SmallVec;
+
+use crate::{Symbol, Type};
+
+/// A calling convention. Each target holds the table that says what it means there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Convention {
+    #[default]
+    C,
+    Fast,
+    Cold,
+    Tail,
+    Ghc,
+    PreserveMost,
+    PreserveAll,
+    PreserveNone,
+    Swift,
+    SwiftTail,
+    Windows,
+    SystemV,
+}
+
+/// How a narrow integer is widened in its register or stack slot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extension {
+    #[default]
+    None,
+    Zero,
+    Sign,
+}
+
+/// What a parameter or result is for, where that changes how it is passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// The address of `size` bytes, which are copied into the argument area.
+    ByValue {
+        size: u32,
+    },
+    /// The address at which the result is to be stored.
+    ResultAddress,
+    /// A nested function's static chain.
+    Nest,
+    SwiftSelf,
+    SwiftAsync,
+    /// The error register: its value on entry as a parameter, and on exit as an extra result.
+    SwiftError,
+}
+
+/// A parameter or a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AbiValue {
+    pub ty: Type,
+    pub role: Role,
+    pub extension: Extension,
+    /// The alignment in the argument area, where it is not the convention's own; or else zero.
+    pub align: u32,
+    /// The type before legalizing split or widened it, so that a convention places it as a whole.
+    pub whole: Type,
+    /// Which part of that whole this is, lowest first.
+    pub part: u16,
+}
+
+impl AbiValue {
+    /// An ordinary value of the type.
+    pub fn new(ty: Type) -> Self {
+        Self { ty, whole: ty, ..Self::default() }
+    }
+}
+
+/// How a function is called. For a variadic call, `params` also lists the extra arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    pub convention: Convention,
+    pub params: SmallVec<[AbiValue; 6]>,
+    pub results: SmallVec<[AbiValue; 1]>,
+    /// For a variadic function, how many of `params` are named.
+    pub named_params: Option<u32>,
+}
+
+/// One call site.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    pub signature: Signature,
+    /// The call must be a jump. If the caller is variadic, its extra arguments are passed on.
+    pub must_tail: bool,
+    pub no_return: bool,
+    pub no_unwind: bool,
+    pub returns_twice: bool,
+    pub cold: bool,
+    /// The callee writes no memory that the caller can see.
+    pub no_write: bool,
+    /// An indirect call that control-flow protection is not to check.
+    pub untracked: bool,
+}
+
+/// The syntax of inline assembly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AsmDialect {
+    #[default]
+    Default,
+    Alternate,
+}
+
+/// One piece of inline assembly, with its template and constraints in LLVM's notation.
+///
+/// The node has an operand for each input and each indirect output, in the order of the
+/// constraints, and a result for each direct output.
+#[derive(Clone, Debug, Default)]
+pub struct InlineAsm {
+    pub template: Vec<u8>,
+    pub constraints: Vec<u8>,
+    pub dialect: AsmDialect,
+    pub results: Vec<Type>,
+    /// For each operand, the type in memory if it is indirect and that is no aggregate.
+    pub pointees: Vec<Type>,
+    pub side_effects: bool,
+    pub align_stack: bool,
+}
+
+/// What a landing pad accepts. Types are one-based indices of `Graph::exception_types`, which are
+/// also the selector's values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Clause {
+    Catch(u32),
+    /// Any exception that is none of these types.
+    Filter(Vec<u32>),
+}
+
+/// When unwinding enters a block.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LandingPad {
+    pub clauses: Vec<Clause>,
+    pub cleanup: bool,
+}
+
+/// The type that a clause names: its descriptor, or nothing for "every exception".
+pub type ExceptionType = Option<Symbol>;

@@ -1,0 +1,314 @@
+//! What the functions of a module share: symbols, data, and the options that shape code.
+//!
+//! A module is complete before any body is compiled, and is only read from then on, by any number
+//! of threads. Bodies are not part of it.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+/// A named function, variable or label.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(u32);
+entity_impl!(Symbol, "symbol");
+
+/// A group of sections that the linker keeps or drops together.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Comdat(u32);
+entity_impl!(Comdat, "comdat");
+
+/// A processor and features that some function is compiled for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Cpu(u32);
+entity_impl!(Cpu, "cpu");
+
+/// A name as the object file holds it: any bytes.
+pub type Name = Box<[u8]>;
+
+/// A unit of compilation.
+#[derive(Debug, Default)]
+pub struct Module {
+    pub source_name: Name,
+    pub symbols: PrimaryMap<Symbol, SymbolData>,
+    pub comdats: PrimaryMap<Comdat, ComdatData>,
+    pub cpus: PrimaryMap<Cpu, CpuData>,
+    pub constructors: Vec<Structor>,
+    pub destructors: Vec<Structor>,
+    /// Assembly that stands outside any function.
+    pub assembly: Vec<u8>,
+    /// Who made the input, for the `.comment` section.
+    pub producers: Vec<Name>,
+    /// Present if line tables are wanted.
+    pub debug: Option<DebugInfo>,
+    pub options: Options,
+}
+
+/// The choices, from the command line and the module's flags, that all code must agree on.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub opt_level: OptLevel,
+    /// Whether the code must run at any address.
+    pub position_independent: bool,
+    /// Whether the code goes into an executable, and not a shared library.
+    pub executable: bool,
+    pub code_model: CodeModel,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Whether runtime routines are called through the offset table, not the linkage table.
+    pub bind_runtime_eagerly: bool,
+    /// Whether the targets of indirect branches are marked as such.
+    pub protect_branches: bool,
+    /// Whether the code is fit for a shadow stack.
+    pub protect_returns: bool,
+    /// The stack alignment at calls, where it is not the target's own.
+    pub stack_align: Option<u32>,
+}
+
+/// How hard to work for fast code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OptLevel {
+    /// The same pipeline with the costly choices off.
+    None,
+    #[default]
+    Full,
+}
+
+/// How far apart code and data may lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CodeModel {
+    /// Everything lies within 2 GiB.
+    #[default]
+    Small,
+    /// Everything lies in the top 2 GiB of the address space.
+    Kernel,
+    /// Code and small data lie within 2 GiB, and large data anywhere.
+    Medium,
+    Large,
+}
+
+/// A symbol and, if this module has one, its definition.
+#[derive(Debug, Default)]
+pub struct SymbolData {
+    /// The name in the object file. A private symbol's is only a hint, and may be empty.
+    pub name: Name,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    /// Whether the symbol resolves within the same executable or shared library.
+    pub is_local: bool,
+    pub is_function: bool,
+    /// Whether only the contents matter and not the address, so that equal constants may merge.
+    pub is_mergeable: bool,
+    /// Whether the linker must keep the symbol even if nothing refers to it.
+    pub is_retained: bool,
+    /// Whether the symbol may lie further than 2 GiB from the code.
+    pub is_far: bool,
+    /// Whether calls go through the offset table, not the linkage table.
+    pub bind_eagerly: bool,
+    pub thread_local: Option<TlsModel>,
+    /// A power of two that divides the address; zero for a function with the target's default.
+    pub align: u64,
+    pub section: Option<Name>,
+    pub comdat: Option<Comdat>,
+    /// The symbol without whose section this one's is to be dropped.
+    pub associated: Option<Symbol>,
+    pub definition: Definition,
+}
+
+/// How the linker treats a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    /// Another definition may take its place; if undefined, its address may be null.
+    Weak,
+    /// A tentative definition, merged with others of its name.
+    Common,
+    Internal,
+    /// Internal, and left out of the symbol table.
+    Private,
+}
+
+/// Who outside the executable or shared library can see a symbol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
+}
+
+/// How a thread-local variable is found, most general first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TlsModel {
+    GeneralDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+/// What a symbol stands for.
+#[derive(Debug, Default)]
+pub enum Definition {
+    /// Something that another module defines.
+    #[default]
+    Elsewhere,
+    Function(Box<FunctionInfo>),
+    Variable {
+        contents: Data,
+        is_constant: bool,
+    },
+    /// Another name for `offset` bytes past `target`.
+    Alias {
+        target: Symbol,
+        offset: i64,
+        size: u64,
+    },
+    /// The function that `resolver` returns when the program is loaded.
+    Indirect {
+        resolver: Symbol,
+    },
+    /// The block of `function` that has this label, or its entry if no such block is left.
+    Label {
+        function: Symbol,
+    },
+}
+
+/// Bytes, some of which the linker fills in.
+#[derive(Clone, Debug, Default)]
+pub struct Data {
+    pub size: u64,
+    /// The first bytes; the rest are zero.
+    pub bytes: Vec<u8>,
+    /// In order of offset. The bytes under them are zero.
+    pub references: Vec<Reference>,
+}
+
+/// `target + addend - base`, stored in `size` bytes at `offset`.
+#[derive(Clone, Copy, Debug)]
+pub struct Reference {
+    pub offset: u64,
+    pub size: u8,
+    pub target: Symbol,
+    pub addend: i64,
+    pub base: Option<Symbol>,
+    /// Whether any local function that behaves as `target` will do, such as its linkage stub.
+    pub accepts_stub: bool,
+}
+
+/// What shapes a function's code, apart from its body.
+#[derive(Debug, Default)]
+pub struct FunctionInfo {
+    pub cpu: Cpu,
+    pub personality: Option<Symbol>,
+    /// Data placed just before the symbol.
+    pub prefix: Option<Data>,
+    /// Bytes placed at the symbol, before the code.
+    pub prologue: Option<Data>,
+    /// The symbols whose definition is a label in this function.
+    pub labels: Vec<Symbol>,
+    pub frame_pointer: FramePointer,
+    /// Whether the function guards its slots with a canary if any of them asks for one.
+    pub stack_protector: StackProtector,
+    /// If set, stack growth touches memory at least once in this many bytes.
+    pub probe_interval: Option<u32>,
+    /// The least alignment of the frame, if the incoming stack's cannot be trusted to give it.
+    pub realign_stack: Option<u32>,
+    pub optimize_size: bool,
+    pub minimize_size: bool,
+    pub is_cold: bool,
+    /// Whether the function has no prologue or epilogue.
+    pub is_naked: bool,
+    pub no_red_zone: bool,
+    pub no_jump_tables: bool,
+    /// Whether float and vector registers may be used only where the input does.
+    pub no_implicit_float: bool,
+    /// Whether the entry is left unmarked under branch protection.
+    pub is_untracked: bool,
+    pub needs_unwind_table: bool,
+    pub source: Option<FunctionSource>,
+}
+
+/// Which functions keep a frame pointer without needing one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FramePointer {
+    #[default]
+    None,
+    NonLeaf,
+    All,
+}
+
+/// When a function checks a canary before it returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StackProtector {
+    #[default]
+    Never,
+    /// If a slot is marked as guarded, or the stack grows dynamically.
+    IfGuarded,
+    Always,
+}
+
+#[derive(Debug)]
+pub struct ComdatData {
+    pub name: Name,
+    /// Whether the linker keeps only one group of this name.
+    pub deduplicate: bool,
+}
+
+/// A processor's name, and features added to it or taken away, as in `+avx2,-fma`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CpuData {
+    pub name: String,
+    pub features: String,
+}
+
+/// A function to run when the program starts or ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Structor {
+    pub priority: u32,
+    pub function: Symbol,
+    /// The symbol whose comdat the entry belongs to.
+    pub key: Option<Symbol>,
+}
+
+/// What line tables need of the whole module.
+#[derive(Debug, Default)]
+pub struct DebugInfo {
+    pub dwarf_version: u16,
+    pub units: Vec<SourceUnit>,
+    pub files: Vec<SourceFile>,
+}
+
+/// One run of a front end.
+#[derive(Debug, Default)]
+pub struct SourceUnit {
+    /// An index of [`DebugInfo::files`].
+    pub file: u32,
+    pub producer: Name,
+    /// DWARF's code for the language.
+    pub language: u16,
+}
+
+#[derive(Debug, Default)]
+pub struct SourceFile {
+    pub directory: Name,
+    pub name: Name,
+}
+
+/// Where a function is declared.
+#[derive(Debug, Default)]
+pub struct FunctionSource {
+    /// An index of [`DebugInfo::units`].
+    pub unit: u32,
+    /// An index of [`DebugInfo::files`].
+    pub file: u32,
+    pub line: u32,
+    pub name: Name,
+}
+
+impl Module {
+    /// What shapes the code of `symbol`, if it is a function defined here.
+    pub fn function(&self, symbol: Symbol) -> Option<&FunctionInfo> {
+        match &self.symbols[symbol].definition {
+            Definition::Function(info) => Some(info),
+            _ => None,
+        }
+    }
+}

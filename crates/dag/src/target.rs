@@ -1,0 +1,28 @@
+//! What the graph needs to know of a target.
+
+use crate::{Op, Type};
+
+/// One of a target's intrinsics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Intrinsic {
+    /// The `detail` of its nodes.
+    pub id: u32,
+    /// Whether it has no effect and reads only its operands.
+    pub is_pure: bool,
+}
+
+/// A target, with the features that one function may use.
+pub trait TargetInfo {
+    /// Whether values of the type fit one register.
+    fn is_legal_type(&self, ty: Type) -> bool;
+
+    /// Whether selection can take the operation, given the legal types of its result and of its
+    /// first operand (`Type::NONE` if it has none).
+    fn is_legal(&self, op: Op, result: Type, operand: Type) -> bool;
+
+    /// The intrinsic with this LLVM name.
+    fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic>;
+
+    /// The number, from 0 to 3, that accesses carry for an LLVM address space.
+    fn address_space(&self, llvm_space: u32) -> u8;
+}
