@@ -22,6 +22,8 @@ impl Opcode {
     pub const JUMP: Self = Self(3);
     /// Ends a block that is never left, with no code.
     pub const UNREACHABLE: Self = Self(4);
+    /// Puts an [`UnwindRule`](super::UnwindRule) in force, with no code.
+    pub const UNWIND: Self = Self(5);
 }
 
 /// What an address is counted from, besides its registers.
@@ -171,12 +173,13 @@ pub struct InstInfo {
 
 impl InstInfo {
     /// The rows of the opcodes that all targets share, with which every table starts.
-    pub const SHARED: [Self; 5] = [
+    pub const SHARED: [Self; 6] = [
         Self::shared("copy", Role::Def),
         Self { traits: Traits::SIDE_EFFECT, ..Self::shared("copy_slot", Role::Use) },
         Self::shared("undef", Role::Def),
         Self::shared("jump", Role::Use),
         Self::shared("unreachable", Role::Use),
+        Self { traits: Traits::SIDE_EFFECT, ..Self::shared("unwind", Role::Use) },
     ];
 
     const fn shared(name: &'static str, first: Role) -> Self {

@@ -14,15 +14,19 @@
 //!
 //! After allocation there are no virtual registers, parameters or edge arguments.
 
+mod asm;
 mod inst;
 mod registers;
+mod unwind;
 
+pub use asm::{AsmOperand, AsmOperandKind};
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 pub use inst::{Anchor, Extra, Inst, InstInfo, Opcode, Operand, Role, Traits};
 pub use registers::{Reg, RegClass, RegSet};
 use sedge_dag::Symbol;
 pub use sedge_dag::{Block, Slot, SlotData, Span};
+pub use unwind::{Unwind, UnwindRule};
 
 /// A function's machine code. What it does not repeat (calls, landing pads, inline assembly, the
 /// cases of jump tables, runtime names, source locations) stays in the legalized graph.
@@ -53,6 +57,13 @@ pub struct Function {
     pub callee_saved: RegSet,
     /// Whether some call may return twice, so that no two things may share a slot.
     pub returns_twice: bool,
+    /// The operands of each piece of inline assembly, in a run that starts at its `immediate` and
+    /// is `displacement` long.
+    pub asm_operands: Vec<AsmOperand>,
+    /// What selection found out about the frame.
+    pub frame: crate::frame::Needs,
+    /// Set by the frame pass.
+    pub unwind: Unwind,
     /// The blocks in the order in which they are emitted; set by layout.
     pub layout: Vec<Block>,
 }
@@ -70,6 +81,8 @@ pub struct BlockData {
     /// Whether control arrives by unwinding or by a computed address, so that no code can be put
     /// on the edges that lead here.
     pub has_fixed_entry: bool,
+    /// Whether the frame is set up where the block starts; set by the frame pass.
+    pub has_frame: bool,
     /// The symbol that names the block's address.
     pub label: PackedOption<Symbol>,
     /// The block starts at a multiple of two to this power; set by layout.
@@ -112,6 +125,8 @@ impl Function {
         self.reserved = RegSet::EMPTY;
         self.callee_saved = RegSet::EMPTY;
         self.returns_twice = false;
+        self.asm_operands.clear();
+        self.frame = Default::default();
         self.layout.clear();
     }
 

@@ -1,0 +1,48 @@
+//! How to find the caller's frame and registers, at every instruction.
+//!
+//! Each rule is absolute, so that blocks may be laid out in any order: a block starts under
+//! [`Function::entry_rule`], and an [`Opcode::UNWIND`] changes the rule from there on.
+
+use super::{Block, Function, Inst, Opcode, Reg, RegSet};
+
+/// Where the caller's state is. The frame address is the stack pointer as it was before the call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct UnwindRule {
+    /// The frame address is this register plus `offset`.
+    pub base: Reg,
+    pub offset: i32,
+    /// The registers whose caller's values are at their [`Unwind::homes`], and not in themselves.
+    pub saved: RegSet,
+}
+
+/// What the frame pass tells the writer of unwind tables.
+#[derive(Debug, Default)]
+pub struct Unwind {
+    /// The rule at the function's entry, and in each block that has no frame.
+    pub bare: UnwindRule,
+    /// The rule at the start of each block that has the frame.
+    pub framed: UnwindRule,
+    /// Where each saved register is kept, counted from the frame address.
+    pub homes: Vec<(Reg, i32)>,
+}
+
+impl UnwindRule {
+    /// The instruction that puts this rule in force.
+    pub fn to_inst(self) -> Inst {
+        let inst = Inst::new(Opcode::UNWIND, 0, &[self.base]);
+        Inst { displacement: self.offset, ..inst.with_immediate(self.saved.0 as i64) }
+    }
+
+    /// The rule that an [`Opcode::UNWIND`] puts in force.
+    pub fn from_inst(inst: &Inst) -> Self {
+        Self { base: inst.regs[0], offset: inst.displacement, saved: RegSet(inst.immediate as u64) }
+    }
+}
+
+impl Function {
+    /// The rule in force where `block` starts.
+    #[inline]
+    pub fn entry_rule(&self, block: Block) -> UnwindRule {
+        if self.blocks[block].has_frame { self.unwind.framed } else { self.unwind.bare }
+    }
+}
