@@ -36,7 +36,7 @@ pub enum Anchor {
     /// The start of the stack arguments that this function received; resolved like a slot.
     IncomingArguments,
     Symbol(Symbol),
-    /// An index of the graph's `runtime_names`.
+    /// An index of [`Function::runtime_names`](super::Function::runtime_names).
     Runtime(u32),
     /// An index of [`Function::literals`](super::Function::literals).
     Literal(u32),

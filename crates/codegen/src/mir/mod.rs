@@ -29,7 +29,7 @@ pub use sedge_dag::{Block, Slot, SlotData, Span};
 pub use unwind::{Unwind, UnwindRule};
 
 /// A function's machine code. What it does not repeat (calls, landing pads, inline assembly, the
-/// cases of jump tables, runtime names, source locations) stays in the legalized graph.
+/// cases of jump tables, source locations) stays in the legalized graph.
 #[derive(Debug, Default)]
 pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
@@ -51,6 +51,8 @@ pub struct Function {
     /// its size, a power of two.
     pub literals: Vec<Span>,
     pub literal_bytes: Vec<u8>,
+    /// What [`Anchor::Runtime`] names: the graph's, under the same numbers, and then others.
+    pub runtime_names: Vec<&'static str>,
     /// Registers that this function keeps from the allocator, such as a frame pointer.
     pub reserved: RegSet,
     /// Registers that the function must give back as it found them.
@@ -122,6 +124,7 @@ impl Function {
         self.slots.clear();
         self.literals.clear();
         self.literal_bytes.clear();
+        self.runtime_names.clear();
         self.reserved = RegSet::EMPTY;
         self.callee_saved = RegSet::EMPTY;
         self.returns_twice = false;
@@ -162,6 +165,16 @@ impl Function {
     pub fn new_literal(&mut self, bytes: &[u8]) -> Anchor {
         self.literals.push(Span::push(&mut self.literal_bytes, bytes.iter().copied()));
         Anchor::Literal(self.literals.len() as u32 - 1)
+    }
+
+    /// Something in the C library or the compiler's runtime.
+    pub fn runtime(&mut self, name: &'static str) -> Anchor {
+        let names = &mut self.runtime_names;
+        let index = names.iter().position(|known| *known == name).unwrap_or_else(|| {
+            names.push(name);
+            names.len() - 1
+        });
+        Anchor::Runtime(index as u32)
     }
 
     #[inline]
