@@ -3,4 +3,6 @@
 //! A graph is legalized, selected into machine instructions on virtual registers, allocated, given
 //! a frame, laid out and encoded. Each step asks the target only through the traits here.
 
+pub mod frame;
+pub mod legalize;
 pub mod mir;
