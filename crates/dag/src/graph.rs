@@ -11,7 +11,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 use crate::call::ExceptionType;
 use crate::{
-    Access, Call, Flags, FloatCondition, InlineAsm, IntCondition, LandingPad, Op, Signature,
+    Access, Call, Facts, Flags, FloatCondition, InlineAsm, IntCondition, LandingPad, Op, Signature,
     Symbol, Type,
 };
 
@@ -248,6 +248,7 @@ pub struct SlotData {
 #[derive(Debug, Default)]
 pub struct Graph {
     pub(crate) nodes: Vec<Node>,
+    pub(crate) facts: Vec<Facts>,
     pub(crate) homes: Vec<PackedOption<Block>>,
     pub(crate) locations: Vec<Location>,
     pub(crate) value_pool: Vec<Value>,
@@ -280,6 +281,7 @@ impl Graph {
     /// Empties the graph, and keeps its memory.
     pub fn clear(&mut self) {
         self.nodes.clear();
+        self.facts.clear();
         self.homes.clear();
         self.locations.clear();
         self.value_pool.clear();

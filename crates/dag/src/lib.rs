@@ -8,14 +8,18 @@ mod builder;
 mod call;
 pub mod cfg;
 mod condition;
+mod effects;
 mod error;
+mod facts;
 pub mod flow;
 mod graph;
 mod memory;
 pub mod module;
 mod op;
+pub mod prediction;
 mod target;
 mod types;
+mod uses;
 
 pub use builder::{Builder, BuilderState};
 pub use call::{
@@ -23,7 +27,9 @@ pub use call::{
     LandingPad, Role, Signature,
 };
 pub use condition::{FloatCondition, IntCondition};
+pub use effects::{Base, Effects, Region};
 pub use error::{Error, Result};
+pub use facts::Facts;
 pub use graph::{
     Block, BlockData, Case, Edge, Graph, Location, Node, Slot, SlotData, SourceLocation, Span,
     Value,
@@ -33,3 +39,4 @@ pub use module::{Module, Symbol};
 pub use op::{Flags, Op};
 pub use target::{Intrinsic, TargetInfo};
 pub use types::{FloatFormat, Type};
+pub use uses::Uses;

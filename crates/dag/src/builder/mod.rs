@@ -9,7 +9,7 @@ mod sharing;
 
 use cranelift_entity::EntityRef;
 
-use crate::{Block, Graph, Location, Module, Node, Op, TargetInfo, Value};
+use crate::{Block, Facts, Graph, Location, Module, Node, Op, TargetInfo, Value};
 use blocks::Dominance;
 use sharing::NodeTable;
 
@@ -75,11 +75,42 @@ impl<'a> Builder<'a> {
         if node.is_shareable() { self.share(node) } else { self.append(node) }
     }
 
+    /// What is known of `value`.
+    #[inline]
+    pub fn facts(&self, value: Value) -> Facts {
+        self.graph.facts(value)
+    }
+
+    /// Adds to what is known of a load, argument, parameter or result that was just made.
+    ///
+    /// Does nothing to a value that may be shared, since the promise need not hold for all its users.
+    #[inline]
+    pub fn assume(&mut self, value: Value, facts: Facts) {
+        if !self.graph[value].is_shareable() {
+            let known = &mut self.graph.facts[value.index()];
+            *known = known.both(facts);
+        }
+    }
+
+    /// Carries what was assumed of `old` in `old_graph` over to `value`, which stands for it. If
+    /// that is a wider integer, its low bits are taken to hold `old`.
+    #[inline]
+    pub fn inherit(&mut self, value: Value, old_graph: &Graph, old: Value) {
+        let (ty, old_ty) = (self.ty(value), old_graph.ty(old));
+        if ty == old_ty {
+            self.assume(value, old_graph.facts(old));
+        } else if ty.is_word() && old_ty.is_word() && ty.bits() > old_ty.bits() {
+            self.assume(value, old_graph.facts(old).resized(Op::AnyExt, ty));
+        }
+    }
+
     #[inline]
     fn append(&mut self, node: Node) -> Value {
         let value = Value::new(self.graph.nodes.len());
         let home = (!self.is_placeless(&node)).then_some(self.current);
+        let facts = Facts::infer(self.graph, self.module, &node);
         self.graph.nodes.push(node);
+        self.graph.facts.push(facts);
         self.graph.homes.push(home.into());
         self.graph.locations.push(self.location);
         if matches!(node.op, Op::Call | Op::Invoke) {

@@ -1,0 +1,93 @@
+//! Which values are needed, and by how many of the nodes and edges that are.
+//!
+//! A value is live if it is an effect, an operand of a live node, or an argument for a live
+//! parameter. So a cycle of parameters that feeds only itself is dead.
+
+use cranelift_entity::EntityRef;
+
+use crate::{Graph, Op, Value};
+
+/// Marks, in a count, a node that is live without being used.
+const KEPT: u32 = 1 << 31;
+const NO_EDGE: u32 = u32::MAX;
+
+/// The use counts of a finished graph. Its memory is reused.
+#[derive(Debug, Default)]
+pub struct Uses {
+    counts: Vec<u32>,
+    /// The edges with arguments into each block, as linked lists.
+    first_incoming: Vec<u32>,
+    next_incoming: Vec<u32>,
+    /// Values found live, through a back edge, after the sweep had passed them.
+    late: Vec<Value>,
+}
+
+impl Uses {
+    /// Analyses `graph`, in one backward sweep.
+    pub fn compute(&mut self, graph: &Graph) {
+        self.counts.clear();
+        self.counts.resize(graph.value_count(), 0);
+        self.link_edges(graph);
+        for value in (0..graph.value_count()).rev().map(Value::new) {
+            if graph[value].is_effect() {
+                self.counts[value.index()] |= KEPT;
+            }
+            if self.is_live(value) {
+                self.count_inputs(graph, value, value);
+                while let Some(late) = self.late.pop() {
+                    self.count_inputs(graph, late, value);
+                }
+            }
+        }
+    }
+
+    /// How many times `value` is an operand of a live node or an argument for a live parameter.
+    #[inline]
+    pub fn count(&self, value: Value) -> u32 {
+        self.counts[value.index()] & !KEPT
+    }
+
+    /// Whether `value` is used, or is an effect.
+    #[inline]
+    pub fn is_live(&self, value: Value) -> bool {
+        self.counts[value.index()] != 0
+    }
+
+    fn link_edges(&mut self, graph: &Graph) {
+        self.first_incoming.clear();
+        self.first_incoming.resize(graph.blocks.len(), NO_EDGE);
+        self.next_incoming.resize(graph.edges.len(), NO_EDGE);
+        for (index, edge) in graph.edges.iter().enumerate() {
+            if !edge.arguments.is_empty() {
+                let first = &mut self.first_incoming[edge.target.index()];
+                self.next_incoming[index] = std::mem::replace(first, index as u32);
+            }
+        }
+    }
+
+    #[inline]
+    fn count_inputs(&mut self, graph: &Graph, value: Value, sweep: Value) {
+        for &operand in graph.operands(value) {
+            self.count_use(operand, sweep);
+        }
+        if graph[value].op == Op::Param
+            && let Some(block) = graph.home(value)
+        {
+            let mut index = self.first_incoming[block.index()];
+            while index != NO_EDGE {
+                let arguments = graph.arguments(&graph.edges[index as usize]);
+                self.count_use(arguments[graph[value].detail as usize], sweep);
+                index = self.next_incoming[index as usize];
+            }
+        }
+    }
+
+    #[inline]
+    fn count_use(&mut self, value: Value, sweep: Value) {
+        let count = &mut self.counts[value.index()];
+        if value > sweep && *count == 0 {
+            self.late.push(value);
+        }
+        *count += 1;
+    }
+}
