@@ -6,3 +6,4 @@
 pub mod frame;
 pub mod legalize;
 pub mod mir;
+pub mod select;

@@ -1,0 +1,226 @@
+//! What a target's selector works with: registers of values, emission, and questions of folding.
+
+use cranelift_entity::EntityRef;
+use sedge_dag::flow::Flow;
+use sedge_dag::{Block, Flags, Graph, Location, Module, Op, Symbol, Value};
+
+use super::uses::ValueState;
+use crate::mir::{self, Inst, Reg};
+
+/// How many nodes apart two may stand and still be made by one instruction.
+const TWIN_DISTANCE: usize = 24;
+
+/// The selection of one function, as far as it is the same on every target.
+pub struct Context<'a> {
+    pub module: &'a Module,
+    pub function: Symbol,
+    pub graph: &'a Graph,
+    pub flow: &'a Flow,
+    /// The function so far. Its instructions are added only by [`Context::emit`].
+    pub mir: &'a mut mir::Function,
+    pub(super) values: &'a mut [ValueState],
+    /// Whether [`ValueState::is_extended`] has been worked out.
+    pub(super) knows_extended_params: bool,
+    block: Block,
+    root: Value,
+    location: Location,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(
+        module: &'a Module,
+        function: Symbol,
+        graph: &'a Graph,
+        flow: &'a Flow,
+        mir: &'a mut mir::Function,
+        values: &'a mut [ValueState],
+    ) -> Self {
+        Self {
+            module,
+            function,
+            graph,
+            flow,
+            mir,
+            values,
+            knows_extended_params: false,
+            block: Block::ENTRY,
+            root: Value::NONE,
+            location: Location::default(),
+        }
+    }
+
+    /// Moves to the node `root`, and says where its instructions will start.
+    #[inline]
+    pub(super) fn begin(&mut self, block: Block, root: Value) -> usize {
+        (self.block, self.root, self.location) = (block, root, self.graph.location(root));
+        self.mir.insts.len()
+    }
+
+    #[inline]
+    pub(super) fn needs_code(&self, value: Value) -> bool {
+        self.values[value.index()].needs_code
+    }
+
+    /// The block being selected.
+    #[inline]
+    pub fn block(&self) -> Block {
+        self.block
+    }
+
+    /// The node being selected.
+    #[inline]
+    pub fn root(&self) -> Value {
+        self.root
+    }
+
+    /// Adds the next instruction of the node being selected.
+    #[inline]
+    pub fn emit(&mut self, inst: Inst) {
+        self.mir.insts.push(Inst { location: self.location, ..inst });
+    }
+
+    /// The register of `value`, if some use has asked for it.
+    #[inline]
+    pub fn assigned(&self, value: Value) -> Option<Reg> {
+        Some(self.values[value.index()].reg).filter(|&reg| reg != Reg::NONE)
+    }
+
+    /// Gives `value` the register `reg`, for its node to write.
+    #[inline]
+    pub fn assign(&mut self, value: Value, reg: Reg) {
+        let state = &mut self.values[value.index()];
+        state.reg = reg;
+        state.needs_code = !matches!(self.graph[value].op, Op::Param | Op::Argument | Op::Project);
+    }
+
+    /// Says that `reg`, a constant or another value's register, holds `value` too, so that its
+    /// node needs no code.
+    #[inline]
+    pub fn alias(&mut self, value: Value, reg: Reg) {
+        self.values[value.index()].reg = reg;
+    }
+
+    /// How many operands of live nodes, and arguments of edges, name `value`.
+    #[inline]
+    pub fn use_count(&self, value: Value) -> u32 {
+        self.values[value.index()].uses
+    }
+
+    /// Whether every use of `value` is the address of an access, or a part of such an address.
+    #[inline]
+    pub fn is_only_address(&self, value: Value) -> bool {
+        !self.values[value.index()].escapes_addresses
+    }
+
+    /// Whether computing `value` here would move it into a loop.
+    #[inline]
+    pub fn is_outside_loop(&self, value: Value) -> bool {
+        match (self.graph.home(value), self.flow.loop_of(self.block)) {
+            (Some(home), Some(inner)) => home != self.block && !self.flow.contains(inner, home),
+            _ => false,
+        }
+    }
+
+    /// Whether to compute the node `value` as a part of its only user.
+    #[inline]
+    pub fn can_fold(&self, value: Value) -> bool {
+        match self.graph[value].op {
+            Op::Load => self.can_fold_load(value),
+            _ => self.use_count(value) == 1 && self.can_repeat(value),
+        }
+    }
+
+    /// Whether to compute the node `value` here, although it may have other users.
+    #[inline]
+    pub fn can_repeat(&self, value: Value) -> bool {
+        !self.graph[value].flags.contains(Flags::STRICT) && !self.is_outside_loop(value)
+    }
+
+    /// Whether `value` is a plain load with one use, that can be done here in place of there.
+    #[inline]
+    pub fn can_fold_load(&self, value: Value) -> bool {
+        self.graph[value].op == Op::Load && self.use_count(value) == 1 && self.can_load_here(value)
+    }
+
+    /// Whether `load` is plain, and would read the same here as where it stands.
+    #[inline]
+    pub fn can_load_here(&self, load: Value) -> bool {
+        self.graph[load].access().is_plain()
+            && self.values[load.index()].later_effects
+                == self.values[self.root.index()].later_effects
+    }
+
+    /// The nodes that open `block`, or follow a node, and take results of the node `of`.
+    fn projections_from(&self, first: u32, of: Value) -> impl Iterator<Item = Value> + use<'a> {
+        let graph = self.graph;
+        (first..graph.value_count() as u32)
+            .map(Value::from_u32)
+            .filter(move |&value| graph.home(value).is_some() && graph[value].op != Op::Param)
+            .take_while(move |&value| graph[value].op == Op::Project)
+            .filter(move |&value| graph[value].operand(0) == of)
+    }
+
+    /// The projections of `node`, which is no terminator. Those that are
+    /// [assigned](Context::assigned) a register must be written.
+    pub fn projections(&self, node: Value) -> impl Iterator<Item = Value> + use<'a> {
+        self.projections_from(node.as_u32() + 1, node)
+    }
+
+    /// The projections of `terminator` that open `block`.
+    pub fn projections_in(
+        &self,
+        block: Block,
+        terminator: Value,
+    ) -> impl Iterator<Item = Value> + use<'a> {
+        self.projections_from(self.graph.blocks[block].nodes.start, terminator)
+    }
+
+    /// A live node of this block, near `value` and before the node being selected, that applies
+    /// `op` to the operands of `value`.
+    pub fn find_twin(&self, value: Value, op: Op) -> Option<Value> {
+        let first = self.graph.blocks[self.block].nodes.start as usize;
+        let start = value.index().saturating_sub(TWIN_DISTANCE).max(first);
+        let end = self.root.index().min(value.index() + TWIN_DISTANCE);
+        let operands = self.graph.operands(value);
+        (start..end).rev().map(Value::new).find(|&other| {
+            self.graph[other].op == op
+                && self.graph.operands(other) == operands
+                && self.use_count(other) > 0
+        })
+    }
+
+    /// Leaves the node being selected to the instruction of the earlier node `twin`, unless that
+    /// has a twin already.
+    pub fn leave_to(&mut self, twin: Value) -> bool {
+        let state = &mut self.values[twin.index()];
+        let is_free = state.twin.is_none();
+        if is_free {
+            (state.twin, state.needs_code) = (self.root, true);
+        }
+        is_free
+    }
+
+    /// The later node that was [left to](Context::leave_to) the one being selected.
+    pub fn later_twin(&self) -> Option<Value> {
+        Some(self.values[self.root.index()].twin).filter(|twin| !twin.is_none())
+    }
+
+    /// Whether the earlier node `value` can be computed here in place of where it stands: it is
+    /// yet to be selected, and nothing before the node being selected uses it.
+    pub fn can_take_over(&self, value: Value) -> bool {
+        let state = &self.values[value.index()];
+        state.needs_code
+            && state.twin.is_none()
+            && self.graph.home(value) == Some(self.block)
+            && self.root.index() - value.index() <= 4 * TWIN_DISTANCE
+            && (value.index() + 1..self.root.index())
+                .all(|between| !self.graph.operands(Value::new(between)).contains(&value))
+    }
+
+    /// Takes on the duty of writing the register of `value`; see [`Context::can_take_over`].
+    pub fn take_over(&mut self, value: Value) -> Reg {
+        let state = &mut self.values[value.index()];
+        state.needs_code = false;
+        state.reg
+    }
+}
