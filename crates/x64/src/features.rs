@@ -1,0 +1,189 @@
+//! The extensions that code may use, from a processor's name and a list such as `+avx2,-fma`.
+//!
+//! Only the features that change what Sedge selects have a bit. Others matter for what they imply.
+
+bitflags::bitflags! {
+    /// A set of extensions, closed under implication. Each has LLVM's name, in upper case.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Features: u64 {
+        const X87 = 1;
+        const SSE = 1 << 1;
+        const SSE2 = 1 << 2;
+        const SSE3 = 1 << 3;
+        const SSSE3 = 1 << 4;
+        const SSE4_1 = 1 << 5;
+        const SSE4_2 = 1 << 6;
+        const SSE4A = 1 << 7;
+        const AVX = 1 << 8;
+        const AVX2 = 1 << 9;
+        const FMA = 1 << 10;
+        const F16C = 1 << 11;
+        const AVX512F = 1 << 12;
+        const POPCNT = 1 << 13;
+        const LZCNT = 1 << 14;
+        const BMI = 1 << 15;
+        const BMI2 = 1 << 16;
+        const MOVBE = 1 << 17;
+        const CX16 = 1 << 18;
+        const CRC32 = 1 << 19;
+        const AES = 1 << 20;
+        const PCLMUL = 1 << 21;
+        const SHA = 1 << 22;
+        const VAES = 1 << 23;
+        const VPCLMULQDQ = 1 << 24;
+        const GFNI = 1 << 25;
+        const AVXVNNI = 1 << 26;
+        const ADX = 1 << 27;
+        const RDRND = 1 << 28;
+        const RDSEED = 1 << 29;
+        const PRFCHW = 1 << 30;
+        /// `rep movsb` and `rep stosb` are fast.
+        const ERMSB = 1 << 31;
+        /// Floats are computed by the runtime library, in integer registers.
+        const SOFT_FLOAT = 1 << 32;
+    }
+}
+
+/// What each feature directly implies. A name also stands for those that start with it.
+const IMPLICATIONS: &[(&str, Features)] = &[
+    ("sse2", Features::SSE),
+    ("sse3", Features::SSE2),
+    ("ssse3", Features::SSE3),
+    ("sse4.1", Features::SSSE3),
+    ("sse4.2", Features::SSE4_1),
+    ("sse4a", Features::SSE3),
+    ("avx", Features::SSE4_2),
+    ("avx2", Features::AVX),
+    ("fma", Features::AVX),
+    ("f16c", Features::AVX),
+    ("xop", Features::AVX),
+    ("avx512", Features::AVX512F),
+    ("avx10", Features::AVX512F),
+    ("avx512f", Features::AVX2.union(Features::FMA).union(Features::F16C)),
+    ("avxvnni", Features::AVX2),
+    ("avxifma", Features::AVX2),
+    ("avxneconvert", Features::AVX2),
+    ("aes", Features::SSE2),
+    ("pclmul", Features::SSE2),
+    ("sha", Features::SSE2),
+    ("sha512", Features::AVX2),
+    ("sm3", Features::AVX),
+    ("sm4", Features::AVX2),
+    ("gfni", Features::SSE2),
+    ("vaes", Features::AES.union(Features::AVX2)),
+    ("vpclmulqdq", Features::PCLMUL.union(Features::AVX)),
+];
+
+/// Processors' names, an earlier processor whose features they have, and those that they add.
+const PROCESSORS: &[(&str, &str, &str)] = &[
+    ("x86-64 generic k8 opteron athlon64 athlon-fx", "", "x87 sse2"),
+    ("nocona k8-sse3 opteron-sse3 athlon64-sse3", "x86-64", "sse3 cx16"),
+    ("core2", "nocona", "ssse3"),
+    ("penryn", "core2", "sse4.1"),
+    ("x86-64-v2 nehalem corei7", "penryn", "sse4.2 popcnt crc32"),
+    ("x86-64-v3", "x86-64-v2", "avx2 fma f16c bmi bmi2 lzcnt movbe"),
+    ("x86-64-v4", "x86-64-v3", "avx512f"),
+    ("westmere", "nehalem", "pclmul"),
+    ("sandybridge corei7-avx", "westmere", "avx"),
+    ("ivybridge core-avx-i", "sandybridge", "f16c rdrnd"),
+    ("haswell core-avx2", "x86-64-v3", "pclmul rdrnd ermsb"),
+    ("broadwell", "haswell", "adx rdseed prfchw"),
+    ("skylake", "broadwell", "aes"),
+    ("skylake-avx512 skx cascadelake cooperlake knl knm", "skylake", "avx512f"),
+    ("cannonlake", "skx", "sha"),
+    ("icelake-client icelake-server rocketlake tigerlake", "cannonlake", "vaes vpclmulqdq gfni"),
+    ("sapphirerapids emeraldrapids graniterapids graniterapids-d", "tigerlake", "avxvnni"),
+    ("diamondrapids novalake", "graniterapids", ""),
+    ("alderlake raptorlake meteorlake gracemont", "skylake", "sha vaes vpclmulqdq gfni avxvnni"),
+    ("arrowlake arrowlake-s lunarlake pantherlake wildcatlake", "alderlake", ""),
+    ("sierraforest grandridge clearwaterforest", "alderlake", ""),
+    ("bonnell atom", "core2", "movbe"),
+    ("silvermont slm", "westmere", "movbe rdrnd prfchw"),
+    ("goldmont goldmont-plus", "silvermont", "aes sha rdseed"),
+    ("tremont", "goldmont", "gfni"),
+    ("amdfam10 barcelona", "nocona", "sse4a popcnt lzcnt prfchw"),
+    ("btver1", "amdfam10", "ssse3"),
+    ("bdver1", "btver1", "avx crc32 aes pclmul"),
+    ("btver2", "bdver1", "bmi f16c movbe"),
+    ("bdver2 bdver3", "bdver1", "bmi f16c fma"),
+    ("bdver4", "bdver2", "avx2 bmi2 movbe rdrnd"),
+    ("znver1 znver2", "bdver4", "adx rdseed sha"),
+    ("znver3", "znver2", "vaes vpclmulqdq"),
+    ("znver4", "znver3", "avx512f gfni"),
+    ("znver5 znver6", "znver4", "avxvnni"),
+];
+
+impl Features {
+    /// The features of the processor that LLVM knows by this name.
+    pub fn of_processor(name: &str) -> Option<Self> {
+        let (_, earlier, added) =
+            PROCESSORS.iter().find(|(names, ..)| names.split(' ').any(|known| known == name))?;
+        let earlier = Self::of_processor(earlier).unwrap_or_default();
+        Some(added.split_whitespace().fold(earlier, |all, name| all | Self::implied_by(name)))
+    }
+
+    /// These features, changed from left to right by a list such as `+avx2,-fma`.
+    pub fn changed_by(self, list: &str) -> Self {
+        list.split(',').map(str::trim).fold(self, |features, item| match item.strip_prefix('-') {
+            Some(name) => features.without(Self::named(name)),
+            None => features | Self::implied_by(item.trim_start_matches('+')),
+        })
+    }
+
+    /// The feature with this LLVM name, or the empty set if it has no bit.
+    fn named(name: &str) -> Self {
+        let spelling = |byte: u8| if matches!(byte, b'.' | b'-') { b'_' } else { byte };
+        let constant = || name.bytes().map(|byte| spelling(byte.to_ascii_uppercase()));
+        let mut all = Self::all().iter_names();
+        all.find(|(known, _)| known.bytes().eq(constant())).map_or(Self::empty(), |(_, bit)| bit)
+    }
+
+    /// The feature with this name, and all that it implies.
+    fn implied_by(name: &str) -> Self {
+        let direct = IMPLICATIONS.iter().filter(|(stem, _)| name.starts_with(stem));
+        direct.fold(Self::named(name), |all, &(_, implied)| all | implied).closed()
+    }
+
+    fn closed(self) -> Self {
+        // A feature stands in the table after all that it implies.
+        IMPLICATIONS.iter().rev().fold(self, |all, &(name, implied)| {
+            if all.intersects(Self::named(name)) { all | implied } else { all }
+        })
+    }
+
+    /// These features, less `removed` and all that imply it.
+    fn without(self, removed: Self) -> Self {
+        if !self.intersects(removed) {
+            return self;
+        }
+        self.iter().filter(|feature| !feature.closed().intersects(removed)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn features_bring_what_they_imply() {
+        let features = Features::empty().changed_by("+avx512vl");
+        assert!(features.contains(Features::AVX2 | Features::FMA | Features::SSSE3));
+        assert!(!features.contains(Features::BMI));
+        assert_eq!(Features::empty().changed_by("+cmov,,+sse2"), Features::SSE | Features::SSE2);
+    }
+
+    #[test]
+    fn taking_a_feature_away_takes_those_that_imply_it() {
+        let features = Features::of_processor("znver4").unwrap().changed_by("-sse4.1,-avx512vl");
+        assert!(features.contains(Features::SSSE3 | Features::BMI2 | Features::AES));
+        assert!(!features.intersects(Features::AVX | Features::FMA | Features::VAES));
+    }
+
+    #[test]
+    fn every_processor_has_the_baseline() {
+        for name in PROCESSORS.iter().flat_map(|(names, ..)| names.split(' ')) {
+            assert!(Features::of_processor(name).unwrap().contains(Features::SSE2), "{name}");
+        }
+        assert_eq!(Features::of_processor("z80"), None);
+    }
+}
