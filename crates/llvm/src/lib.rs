@@ -1,5 +1,6 @@
 //! Sedge's readers for LLVM text and bitcode, and their lowering to the DAG.
 
+mod bitcode;
 mod error;
 pub mod ir;
 pub mod limits;

@@ -213,7 +213,7 @@ pub struct Function<'a> {
     pub collector: Option<Bytes<'a>>,
     /// Where the body is in the input, if the function has one.
     pub(crate) body: Option<BodyExtent>,
-    /// The blocks whose addresses are taken outside the body.
+    /// The blocks whose addresses are taken anywhere in the module, in order.
     pub(crate) address_taken: Vec<BlockId>,
 }
 

@@ -1,0 +1,332 @@
+//! The block of a function: its nested blocks, the numbering of its values, and the records that
+//! are not instructions.
+
+use cranelift_entity::EntityRef;
+
+use super::constants::ConstantReader;
+use super::metadata::{node_id, node_ref};
+use super::stream::{Entry, Extent, Fields, malformed};
+use super::{Bitcode, Numbering, block};
+use crate::error::{Fallible, bail};
+use crate::ir::{
+    BlockId, Body, Bundle, GlobalId, Inst, InstId, List, Location, Module, TypeId, Value, ValueKind,
+};
+use crate::limits;
+
+const DECLARE_BLOCKS: u64 = 1;
+const SAME_LOCATION: u64 = 33;
+const LOCATION: u64 = 35;
+const OPERAND_BUNDLE: u64 = 55;
+const BLOCK_ADDRESS_USERS: u64 = 60;
+const FIRST_DEBUG_RECORD: u64 = 61;
+const LAST_DEBUG_RECORD: u64 = 66;
+
+/// In an operand bundle, says that the next field is metadata.
+const METADATA_MARKER: u64 = 1 << 31;
+
+/// The memory that reading a function needs, kept for the next.
+#[derive(Debug, Default)]
+pub(crate) struct Scratch {
+    record: Vec<u64>,
+    locals: Vec<(Value, TypeId)>,
+}
+
+/// The state of reading one function.
+pub(super) struct FunctionReader<'r> {
+    pub bitcode: &'r Bitcode<'r>,
+    pub module: &'r Module<'r>,
+    pub body: &'r mut Body,
+    function: GlobalId,
+    pub numbering: Numbering,
+    /// The arguments, constants and results so far, which are numbered after the module's values.
+    locals: &'r mut Vec<(Value, TypeId)>,
+    block_count: u64,
+    /// Whether an instruction other than a phi uses a value that is defined after it.
+    uses_forward: bool,
+    /// Where the bundles of the next call start.
+    pub first_bundle: usize,
+    last_location: Option<Location>,
+}
+
+impl Bitcode<'_> {
+    /// Reads the body of `function`, which has one, into the empty `body`.
+    pub(crate) fn read_body(
+        &self,
+        module: &Module<'_>,
+        function: GlobalId,
+        body: &mut Body,
+        scratch: &mut Scratch,
+    ) -> Fallible<()> {
+        let Scratch { record, locals } = scratch;
+        if let Some(signature) = module.types.signature(module[function].value_type) {
+            body.params.extend_from_slice(&signature.params);
+        }
+        let arguments = self.numbering.module_constants + body.params.len() as u64;
+        locals.clear();
+        locals.extend(
+            (0..)
+                .map(|position| Value::new(ValueKind::Argument(position)))
+                .zip(body.params.iter().copied()),
+        );
+        let mut reader = FunctionReader {
+            bitcode: self,
+            module,
+            body,
+            function,
+            numbering: Numbering { arguments, local_constants: arguments, ..self.numbering },
+            locals,
+            block_count: 0,
+            uses_forward: false,
+            first_bundle: 0,
+            last_location: None,
+        };
+        reader.read(record)?;
+        reader.finish()
+    }
+
+    /// The block of the constants of `function`, which comes before its instructions.
+    pub(super) fn constants_of(
+        &self,
+        function: GlobalId,
+        record: &mut Vec<u64>,
+    ) -> Fallible<Option<Extent>> {
+        let mut block = self.stream.enter(self.bodies[function]);
+        loop {
+            match block.next()? {
+                Entry::Block(extent) if extent.id == block::CONSTANTS => return Ok(Some(extent)),
+                Entry::Block(_) => {}
+                Entry::Record(DECLARE_BLOCKS) => block.read_fields(record)?,
+                Entry::Record(_) | Entry::End => return Ok(None),
+            }
+        }
+    }
+}
+
+impl FunctionReader<'_> {
+    fn read(&mut self, record: &mut Vec<u64>) -> Fallible<()> {
+        let mut block = self.bitcode.stream.enter(self.bitcode.bodies[self.function]);
+        loop {
+            let code = match block.next()? {
+                Entry::Record(code) => code,
+                Entry::Block(extent) => {
+                    self.read_block(extent, record)?;
+                    continue;
+                }
+                Entry::End => return Ok(()),
+            };
+            block.read_fields(record)?;
+            let mut fields = Fields(record);
+            match code {
+                DECLARE_BLOCKS if self.body.insts.is_empty() => {
+                    self.block_count = fields.next()?.min(limits::VALUES.into())
+                }
+                LOCATION => {
+                    let (line, column) = (fields.next()? as u32, fields.next()? as u32);
+                    let (scope, inlined_at) = (node_ref(fields.next()?), node_ref(fields.next()?));
+                    self.last_location =
+                        scope.map(|scope| Location { line, column, scope, inlined_at });
+                    self.locate_last();
+                }
+                SAME_LOCATION => self.locate_last(),
+                OPERAND_BUNDLE => self.read_bundle(fields)?,
+                BLOCK_ADDRESS_USERS | FIRST_DEBUG_RECORD..=LAST_DEBUG_RECORD => {}
+                _ => {
+                    let inst = self.instruction(code, &mut fields)?;
+                    self.push(inst);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, inst: Inst) {
+        let id = self.body.insts.push(inst);
+        if inst.ty != TypeId::VOID {
+            self.locals.push((id.into(), inst.ty));
+        }
+        if inst.op.is_terminator() {
+            self.body.block_ends.push(id.as_u32() + 1);
+        }
+    }
+
+    fn locate_last(&mut self) {
+        if let (Some((inst, _)), Some(location)) = (self.body.insts.last(), self.last_location) {
+            self.body.set_location(inst, location);
+        }
+    }
+
+    fn read_block(&mut self, extent: Extent, record: &mut Vec<u64>) -> Fallible<()> {
+        let Self { bitcode, module, body, numbering, .. } = self;
+        match extent.id {
+            block::CONSTANTS if body.insts.is_empty() => {
+                ConstantReader::read(
+                    bitcode,
+                    &module.types,
+                    extent,
+                    &mut body.constants,
+                    numbering,
+                    record,
+                )?;
+                let numbered = body
+                    .constants
+                    .entries
+                    .iter()
+                    .take((numbering.local_constants - numbering.arguments) as usize);
+                self.locals.extend(
+                    numbered.enumerate().map(|(index, &(ty, _))| (body.constants.value(index), ty)),
+                );
+            }
+            block::CONSTANTS => return Err(malformed("constants after instructions")),
+            block::METADATA => {
+                drop(bitcode.read_metadata(extent, &mut body.metadata, numbering, record)?)
+            }
+            block::ATTACHMENTS => self.read_attachments(extent, record)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Each record has pairs of a kind and a node, after an instruction unless they are the function's.
+    fn read_attachments(&mut self, extent: Extent, record: &mut Vec<u64>) -> Fallible<()> {
+        let mut block = self.bitcode.stream.enter(extent);
+        while block.next_record(record)?.is_some() {
+            let (owner, pairs) = record.as_rchunks();
+            for &[kind, node] in pairs {
+                let Some(kind) = self.bitcode.attachment_kind(kind) else { continue };
+                match owner.first() {
+                    None => self.body.attach_to_function(self.module, kind, node_id(node)),
+                    Some(&inst) if inst < self.body.insts.len() as u64 => {
+                        self.body.attach(
+                            self.module,
+                            InstId::new(inst as usize),
+                            kind,
+                            node_id(node),
+                        );
+                    }
+                    Some(_) => {
+                        return Err(malformed("metadata on an instruction that does not exist"));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_bundle(&mut self, mut fields: Fields<'_>) -> Fallible<()> {
+        let tag = self.bitcode.bundle_tags.get(fields.next()? as usize);
+        let tag = tag.ok_or_else(|| malformed("an undefined operand bundle tag"))?;
+        let tag = List::append(&mut self.body.bytes, tag.iter().copied());
+        let start = self.body.values.len();
+        while let Some(&first) = fields.0.first() {
+            let operand = if first == METADATA_MARKER {
+                fields.next()?;
+                self.metadata_operand(&mut fields)?
+            } else {
+                self.typed_operand(&mut fields)?.0
+            };
+            self.body.values.push(operand);
+        }
+        self.body.bundles.push(Bundle { tag, operands: List::since(start, &self.body.values) });
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Fallible<()> {
+        let body = &mut *self.body;
+        if body.insts.len().max(self.locals.len()) > limits::VALUES as usize {
+            bail!("a function may have {} instructions at most", limits::VALUES);
+        }
+        let is_closed = body.block_ends.last().is_some_and(|&end| end as usize == body.insts.len());
+        if !is_closed || body.block_ends.len() as u64 != self.block_count {
+            return Err(malformed("the instructions do not fill the function's blocks"));
+        }
+        if let Some(function) = self.module[self.function].as_function() {
+            body.address_taken.extend_from_slice(&function.address_taken);
+        }
+        if body.address_taken.last().is_some_and(|block| block.index() >= body.block_count()) {
+            return Err(malformed("the address of a block that does not exist"));
+        }
+        self.resolve_forward_references()
+    }
+
+    fn resolve_forward_references(&mut self) -> Fallible<()> {
+        let mut all_defined = true;
+        let mut resolve = |value: &mut Value| {
+            if let Some(local) = value.as_forward() {
+                match self.locals.get(local as usize) {
+                    Some(&(defined, _)) => *value = defined,
+                    None => all_defined = false,
+                }
+            }
+        };
+        self.body.incoming.iter_mut().for_each(|entry| resolve(&mut entry.value));
+        if self.uses_forward {
+            self.body
+                .insts
+                .values_mut()
+                .for_each(|inst| inst.op.for_each_inline_operand(&mut resolve));
+            self.body.calls.values_mut().for_each(|call| resolve(&mut call.callee));
+            self.body.values.iter_mut().for_each(resolve);
+        }
+        if all_defined { Ok(()) } else { Err(malformed("a use of a value that is never defined")) }
+    }
+
+    /// The number of the value that is `distance` before the next one. Distances wrap at 32 bits.
+    #[inline(always)]
+    fn number_at(&self, distance: u64) -> u64 {
+        let next = self.numbering.module_constants + self.locals.len() as u64;
+        next.wrapping_sub(distance) & u64::from(u32::MAX)
+    }
+
+    /// The value at `distance` with its type; or, if it is not defined yet, a stand-in alone.
+    #[inline(always)]
+    pub fn value_at(&self, distance: u64) -> (Value, Option<TypeId>) {
+        let number = self.number_at(distance);
+        let local = number.wrapping_sub(self.numbering.module_constants);
+        if let Some(&(value, ty)) = self.locals.get(local as usize) {
+            (value, Some(ty))
+        } else if let Some(value) = self.numbering.constant(number) {
+            (value, Some(self.module.type_of(value)))
+        } else {
+            (Value::forward(local.min(limits::VALUES.into()) as u32), None)
+        }
+    }
+
+    /// Takes an operand whose type the instruction implies.
+    #[inline(always)]
+    pub fn operand(&mut self, fields: &mut Fields<'_>) -> Fallible<Value> {
+        let (value, ty) = self.value_at(fields.next()?);
+        self.uses_forward |= ty.is_none();
+        Ok(value)
+    }
+
+    /// Takes an operand, and its type too if it is not defined yet.
+    #[inline(always)]
+    pub fn typed_operand(&mut self, fields: &mut Fields<'_>) -> Fallible<(Value, TypeId)> {
+        match self.value_at(fields.next()?) {
+            (value, Some(ty)) => Ok((value, ty)),
+            (value, None) => {
+                self.uses_forward = true;
+                Ok((value, self.bitcode.ty(fields.next()?)?))
+            }
+        }
+    }
+
+    /// Takes an operand that is given by its number, not by its distance.
+    pub fn absolute_operand(&mut self, fields: &mut Fields<'_>) -> Fallible<Value> {
+        let distance = self.number_at(fields.next()?);
+        self.operand(&mut Fields(&[distance]))
+    }
+
+    /// Takes a metadata node, whose number is written as if it were a value's.
+    pub fn metadata_operand(&self, fields: &mut Fields<'_>) -> Fallible<Value> {
+        Ok(Value::new(ValueKind::Metadata(node_id(self.number_at(fields.next()?)))))
+    }
+
+    #[inline(always)]
+    pub fn block(&self, fields: &mut Fields<'_>) -> Fallible<BlockId> {
+        match fields.next()? {
+            number if number < self.block_count => Ok(BlockId::from_u32(number as u32)),
+            _ => Err(malformed("a reference to a block that does not exist")),
+        }
+    }
+}

@@ -1,0 +1,449 @@
+//! The bitstream container: nested blocks of records, some of them abbreviated.
+//!
+//! A block is read in place, and one that nobody enters is skipped by its length. Every count is
+//! checked against the bits that are left before anything is read or allocated for it.
+
+use smallvec::SmallVec;
+
+use crate::error::{Error, Fallible};
+
+const END_BLOCK: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED: u64 = 3;
+const FIRST_ABBREVIATION: u64 = 4;
+/// The widest fixed field, chunk of a variable field, or abbreviation id.
+const WIDEST_CHUNK: u64 = 32;
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+/// The error for bitcode that no LLVM wrote.
+#[cold]
+pub(super) fn malformed(what: &str) -> Error {
+    Error::invalid(format_args!("malformed bitcode: {what}"))
+}
+
+/// A position in a run of bits. Bits past the end of the data read as zeros, so callers check
+/// [`Bits::check`] once after a group of reads.
+#[derive(Clone, Copy)]
+pub(super) struct Bits<'a> {
+    data: &'a [u8],
+    position: usize,
+    end: usize,
+}
+
+impl<'a> Bits<'a> {
+    pub fn new(data: &'a [u8]) -> Self {
+        Self { data, position: 0, end: data.len() * 8 }
+    }
+
+    /// At least the next 57 bits.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let byte = self.position / 8;
+        let word = match self.data.get(byte..byte + 8) {
+            Some(bytes) => u64::from_le_bytes(bytes.try_into().unwrap_or_default()),
+            None => last_word(self.data, byte),
+        };
+        word >> (self.position % 8)
+    }
+
+    #[inline(always)]
+    fn fixed(&mut self, width: u8) -> u64 {
+        let bits = self.peek() & ((1 << width) - 1);
+        self.position += usize::from(width);
+        bits
+    }
+
+    /// Reads chunks of `width` bits, of which the highest says whether another follows.
+    #[inline(always)]
+    pub fn variable(&mut self, width: u8) -> u64 {
+        let more = 1 << (width - 1);
+        let mut chunk = self.fixed(width);
+        let (mut value, mut shift) = (chunk & (more - 1), 0);
+        while chunk & more != 0 && shift < u64::BITS {
+            shift += u32::from(width - 1);
+            chunk = self.fixed(width);
+            value |= (chunk & (more - 1)).wrapping_shl(shift);
+        }
+        value
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, encoding: Scalar) -> u64 {
+        match encoding {
+            Scalar::Literal(value) => value,
+            Scalar::Fixed(width) => self.fixed(width),
+            Scalar::Variable(width) => self.variable(width),
+            Scalar::Char6 => CHAR6[self.fixed(6) as usize].into(),
+        }
+    }
+
+    fn remaining(&self) -> usize {
+        self.end.saturating_sub(self.position)
+    }
+
+    /// Reads the number of items that follow, each of which takes a bit at least.
+    #[inline(always)]
+    fn count(&mut self, width: u8) -> Fallible<usize> {
+        match usize::try_from(self.variable(width)) {
+            Ok(count) if count <= self.remaining() => Ok(count),
+            _ => Err(malformed("a record is longer than its block")),
+        }
+    }
+
+    fn align(&mut self) {
+        self.position = self.position.next_multiple_of(32);
+    }
+
+    /// Fails if more was read than there is.
+    #[inline(always)]
+    pub fn check(&self) -> Fallible<()> {
+        if self.position <= self.end {
+            Ok(())
+        } else {
+            Err(malformed("a record is longer than its block"))
+        }
+    }
+}
+
+#[cold]
+fn last_word(data: &[u8], start: usize) -> u64 {
+    let bytes = data.get(start..).unwrap_or_default();
+    bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// How one field is encoded.
+#[derive(Clone, Copy, Debug)]
+enum Scalar {
+    Literal(u64),
+    Fixed(u8),
+    Variable(u8),
+    Char6,
+}
+
+/// What follows the fixed fields of an abbreviated record.
+#[derive(Clone, Copy, Debug)]
+enum Tail {
+    None,
+    Array(Scalar),
+    Blob,
+}
+
+/// The encoding of a kind of record.
+#[derive(Clone, Debug)]
+pub(super) struct Abbreviation {
+    code: Scalar,
+    fields: SmallVec<[Scalar; 8]>,
+    tail: Tail,
+}
+
+impl Abbreviation {
+    fn read(bits: &mut Bits<'_>) -> Fallible<Self> {
+        let invalid = || malformed("an invalid abbreviation");
+        let mut scalars = SmallVec::<[Scalar; 8]>::new();
+        let mut tail = Tail::None;
+        for left in (0..bits.count(5)?).rev() {
+            if bits.fixed(1) == 1 {
+                scalars.push(Scalar::Literal(bits.variable(8)));
+                continue;
+            }
+            match bits.fixed(3) {
+                encoding @ (1 | 2) => scalars.push(match (encoding, bits.variable(5)) {
+                    (_, 0) => Scalar::Literal(0),
+                    (1, width @ ..=WIDEST_CHUNK) => Scalar::Fixed(width as u8),
+                    (2, width @ 2..=WIDEST_CHUNK) => Scalar::Variable(width as u8),
+                    _ => return Err(invalid()),
+                }),
+                3 if left == 1 => tail = Tail::Array(Scalar::Char6),
+                4 => scalars.push(Scalar::Char6),
+                5 if left == 0 && matches!(tail, Tail::None) => tail = Tail::Blob,
+                _ => return Err(invalid()),
+            }
+        }
+        if let Tail::Array(element) = &mut tail {
+            // Elements that take no bits would let a tiny file ask for any amount of work.
+            *element =
+                scalars.pop().filter(|s| !matches!(s, Scalar::Literal(_))).ok_or_else(invalid)?;
+        }
+        if scalars.is_empty() {
+            return Err(invalid());
+        }
+        Ok(Self { code: scalars.remove(0), fields: scalars, tail })
+    }
+}
+
+/// Where a block's contents are in the file.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Extent {
+    pub id: u64,
+    pub start: usize,
+    pub end: usize,
+    id_width: u8,
+}
+
+/// A file's bits, with the abbreviations that it gives to all blocks of a kind.
+#[derive(Debug)]
+pub(super) struct Stream<'a> {
+    data: &'a [u8],
+    /// By block id.
+    shared: Vec<Vec<Abbreviation>>,
+}
+
+impl<'a> Stream<'a> {
+    /// Blocks with higher ids are never entered.
+    const BLOCK_IDS: usize = 32;
+
+    /// `data` starts with the four bytes of the magic number.
+    pub fn new(data: &'a [u8]) -> Self {
+        Self { data, shared: vec![Vec::new(); Self::BLOCK_IDS] }
+    }
+
+    /// The size of the file in bytes.
+    pub fn len(&self) -> usize {
+        self.data.len()
+    }
+
+    /// The outermost blocks.
+    pub fn top_level(&self) -> Fallible<Vec<Extent>> {
+        let mut bits = Bits { position: 32, ..Bits::new(self.data) };
+        let mut blocks = Vec::new();
+        // Archives and the wrapper may pad the file.
+        while bits.remaining() > 64 && bits.fixed(2) == ENTER_BLOCK {
+            let truncated =
+                |_| Error::invalid("the bitcode is truncated: a block is longer than the file");
+            blocks.push(skip_block(&mut bits).map_err(truncated)?);
+        }
+        Ok(blocks)
+    }
+
+    pub fn enter(&self, extent: Extent) -> Block<'_, 'a> {
+        let shared = self.shared.get(extent.id as usize).map_or(&[][..], Vec::as_slice);
+        Block::new(self.data, extent, shared)
+    }
+
+    /// Reads the block that gives abbreviations to other blocks.
+    pub fn read_block_info(&mut self, extent: Extent) -> Fallible<()> {
+        const SET_BLOCK_ID: u64 = 1;
+        let mut block = Block::new(self.data, extent, &[]);
+        let (mut fields, mut target) = (Vec::new(), None);
+        loop {
+            let entry = block.next()?;
+            if let Some(shared) = target.and_then(|id: u64| self.shared.get_mut(id as usize)) {
+                shared.append(&mut block.own);
+            }
+            block.own.clear();
+            match entry {
+                Entry::Record(code) => {
+                    block.read_fields(&mut fields)?;
+                    if code == SET_BLOCK_ID {
+                        target = fields.first().copied();
+                    }
+                }
+                Entry::Block(_) => {}
+                Entry::End => return Ok(()),
+            }
+        }
+    }
+}
+
+/// Reads the header of a block and moves past its contents.
+fn skip_block(bits: &mut Bits<'_>) -> Fallible<Extent> {
+    let (id, id_width) = (bits.variable(8), bits.variable(4));
+    bits.align();
+    let words = bits.fixed(32) as usize;
+    if !(2..=WIDEST_CHUNK).contains(&id_width) || words > bits.remaining() / 32 {
+        return Err(malformed("a block does not fit in the one around it"));
+    }
+    let start = bits.position / 8;
+    bits.position += words * 32;
+    Ok(Extent { id, start, end: bits.position / 8, id_width: id_width as u8 })
+}
+
+/// What comes next in a block.
+pub(super) enum Entry {
+    /// A record with this code, whose fields must be read next.
+    Record(u64),
+    /// A nested block, which has been skipped.
+    Block(Extent),
+    End,
+}
+
+/// A block that is being read.
+pub(super) struct Block<'s, 'a> {
+    bits: Bits<'a>,
+    id_width: u8,
+    shared: &'s [Abbreviation],
+    own: Vec<Abbreviation>,
+    /// The abbreviation id of the record whose fields come next.
+    current: u64,
+    /// The blob of the last record that had one.
+    pub blob: &'a [u8],
+}
+
+impl<'s, 'a> Block<'s, 'a> {
+    fn new(data: &'a [u8], extent: Extent, shared: &'s [Abbreviation]) -> Self {
+        let bits = Bits { data, position: extent.start * 8, end: extent.end * 8 };
+        Self { bits, id_width: extent.id_width, shared, own: Vec::new(), current: 0, blob: &[] }
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self) -> Fallible<Entry> {
+        loop {
+            self.current = self.bits.fixed(self.id_width);
+            match self.current {
+                END_BLOCK => return self.bits.check().map(|()| Entry::End),
+                ENTER_BLOCK => return skip_block(&mut self.bits).map(Entry::Block),
+                DEFINE_ABBREVIATION => self.own.push(Abbreviation::read(&mut self.bits)?),
+                UNABBREVIATED => return Ok(Entry::Record(self.bits.variable(6))),
+                id => {
+                    let code = abbreviation(self.shared, &self.own, id)?.code;
+                    return Ok(Entry::Record(self.bits.scalar(code)));
+                }
+            }
+        }
+    }
+
+    /// Passes each field of the current record to `take`.
+    #[inline(always)]
+    pub fn for_each_field(&mut self, mut take: impl FnMut(u64)) -> Fallible<()> {
+        let mut bits = self.bits;
+        if self.current == UNABBREVIATED {
+            (0..bits.count(6)?).for_each(|_| take(bits.variable(6)));
+        } else {
+            let abbreviation = abbreviation(self.shared, &self.own, self.current)?;
+            abbreviation.fields.iter().for_each(|&encoding| take(bits.scalar(encoding)));
+            match abbreviation.tail {
+                Tail::None => {}
+                Tail::Array(encoding) => {
+                    (0..bits.count(6)?).for_each(|_| take(bits.scalar(encoding)))
+                }
+                Tail::Blob => {
+                    let len = bits.count(6)?;
+                    bits.align();
+                    let start = bits.position / 8;
+                    self.blob = bits.data.get(start..start + len).unwrap_or_default();
+                    bits.position += len * 8;
+                    bits.align();
+                }
+            }
+        }
+        self.bits = bits;
+        bits.check()
+    }
+
+    /// Puts the fields of the current record in `fields`.
+    pub fn read_fields(&mut self, fields: &mut Vec<u64>) -> Fallible<()> {
+        fields.clear();
+        self.for_each_field(|field| fields.push(field))
+    }
+
+    /// Reads the next record, passing over nested blocks, and returns its code.
+    #[inline]
+    pub fn next_record(&mut self, fields: &mut Vec<u64>) -> Fallible<Option<u64>> {
+        loop {
+            match self.next()? {
+                Entry::Record(code) => return self.read_fields(fields).map(|()| Some(code)),
+                Entry::Block(_) => {}
+                Entry::End => return Ok(None),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn abbreviation<'s>(
+    shared: &'s [Abbreviation],
+    own: &'s [Abbreviation],
+    id: u64,
+) -> Fallible<&'s Abbreviation> {
+    let index = id.wrapping_sub(FIRST_ABBREVIATION) as usize;
+    let found = shared.get(index).or_else(|| own.get(index - shared.len()));
+    found.ok_or_else(|| malformed("an undefined abbreviation"))
+}
+
+/// The fields of a record that have not been taken yet.
+#[derive(Clone, Copy)]
+pub(super) struct Fields<'r>(pub &'r [u64]);
+
+impl<'r> Fields<'r> {
+    #[inline(always)]
+    pub fn next(&mut self) -> Fallible<u64> {
+        self.0.split_off_first().copied().ok_or_else(|| malformed("a record is too short"))
+    }
+
+    /// Takes a field that older writers leave out, or that is left out when it is zero.
+    #[inline(always)]
+    pub fn optional(&mut self) -> u64 {
+        self.0.split_off_first().copied().unwrap_or(0)
+    }
+
+    /// Takes a field whose lowest bit is its sign.
+    #[inline(always)]
+    pub fn signed(&mut self) -> Fallible<u64> {
+        self.next().map(decode_signed)
+    }
+
+    /// Takes a field that chooses one of `choices`.
+    #[inline(always)]
+    pub fn choose<T: Copy>(&mut self, choices: &[T]) -> Fallible<T> {
+        choose(choices, self.next()?)
+    }
+
+    pub fn take(&mut self, count: u64) -> Fallible<&'r [u64]> {
+        let count = usize::try_from(count).unwrap_or(usize::MAX);
+        self.0.split_off(..count).ok_or_else(|| malformed("a record is too short"))
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// The one of `choices` that `field` names.
+#[inline(always)]
+pub(super) fn choose<T: Copy>(choices: &[T], field: u64) -> Fallible<T> {
+    let choice = usize::try_from(field).ok().and_then(|index| choices.get(index));
+    choice.copied().ok_or_else(|| malformed("a field of a record is out of range"))
+}
+
+/// The two's complement of a number whose lowest bit is its sign. Minus zero is the least number.
+#[inline(always)]
+pub(super) fn decode_signed(field: u64) -> u64 {
+    match field {
+        1 => 1 << 63,
+        _ if field & 1 == 0 => field >> 1,
+        _ => (field >> 1).wrapping_neg(),
+    }
+}
+
+/// The string of which each field is a byte.
+pub(super) fn text(fields: &[u64]) -> impl Iterator<Item = u8> {
+    fields.iter().map(|&field| field as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variable_fields_join_their_chunks() {
+        // 27 in chunks of four bits is 1011 and then 0011.
+        let mut bits = Bits::new(&[0b0011_1011, 0b101]);
+        assert_eq!(bits.variable(4), 27);
+        assert_eq!(bits.fixed(3), 5);
+        assert!(bits.check().is_ok());
+    }
+
+    #[test]
+    fn reading_past_the_end_is_noticed() {
+        let mut bits = Bits::new(&[0xff; 3]);
+        bits.variable(6);
+        assert!(bits.check().is_err());
+    }
+
+    #[test]
+    fn signs_are_in_the_lowest_bit() {
+        assert_eq!([0, 6, 7, 1].map(|field| decode_signed(field) as i64), [0, 3, -3, i64::MIN]);
+    }
+}
