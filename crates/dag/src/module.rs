@@ -3,6 +3,8 @@
 //! A module is complete before any body is compiled, and is only read from then on, by any number
 //! of threads. Bodies are not part of it.
 
+use std::borrow::Cow;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 /// A named function, variable or label.
@@ -304,6 +306,18 @@ pub struct FunctionSource {
 }
 
 impl Module {
+    /// The name by which assembly and the symbol table know `symbol`; no two are the same.
+    pub fn assembly_name(&self, symbol: Symbol) -> Cow<'_, [u8]> {
+        let SymbolData { name, linkage, definition, .. } = &self.symbols[symbol];
+        let is_unnamed = name.is_empty() || matches!(definition, Definition::Label { .. });
+        match linkage {
+            Linkage::Private if is_unnamed => format!(".Lsymbol{}", symbol.0).into_bytes().into(),
+            Linkage::Private => [b".L", &name[..]].concat().into(),
+            _ if is_unnamed => format!("__unnamed_{}", symbol.0).into_bytes().into(),
+            _ => Cow::Borrowed(name),
+        }
+    }
+
     /// What shapes the code of `symbol`, if it is a function defined here.
     pub fn function(&self, symbol: Symbol) -> Option<&FunctionInfo> {
         match &self.symbols[symbol].definition {

@@ -1,0 +1,191 @@
+//! A function's language-specific data area, which tells its personality where exceptions land.
+//!
+//! It holds a header, the call sites, chains of actions, the types (last first), and the lists of
+//! filters. An exception that passes through a call in no call site ends the program, so calls
+//! without a landing pad are listed too.
+
+use hashbrown::HashMap;
+use sedge_asm::{Expression, Label, Output, Section, Target};
+use sedge_dag::module::CodeModel;
+use sedge_dag::{Clause, Error, Graph, LandingPad, Op, Result};
+
+use super::{Context, block_label};
+use crate::mir::Block;
+
+/// DWARF's codes for how a field is stored.
+const OMITTED: u8 = 0xff;
+const LEB128: u8 = 0x01;
+const NEAR_POINTER: u8 = 0x9b;
+const FAR_POINTER: u8 = 0x9c;
+
+/// Gathers the table while the function is written.
+#[derive(Default)]
+pub(super) struct ExceptionTable {
+    invokes: Vec<Invokes>,
+    /// Whether a call without a landing pad has come since the last of `invokes`.
+    has_plain_call: bool,
+    actions: Vec<u8>,
+    /// One more than the offset in `actions` of the record with a selector and a successor.
+    action_offsets: HashMap<(i64, u32), u32>,
+    filters: Vec<u8>,
+    filter_selectors: HashMap<Vec<u32>, i64>,
+    scratch: Vec<u8>,
+}
+
+/// A stretch of code in which every call unwinds to the same block.
+#[derive(Clone, Copy)]
+struct Invokes {
+    range: [Label; 2],
+    landing_pad: Block,
+    action: u32,
+    follows_plain_call: bool,
+}
+
+impl ExceptionTable {
+    pub fn clear(&mut self) {
+        self.invokes.clear();
+        self.has_plain_call = false;
+        self.actions.clear();
+        self.action_offsets.clear();
+        self.filters.clear();
+        self.filter_selectors.clear();
+    }
+
+    pub fn note_plain_call(&mut self) {
+        self.has_plain_call = true;
+    }
+
+    pub fn note_invoke(&mut self, graph: &Graph, range: [Label; 2], target: Block) -> Result<()> {
+        let follows_plain_call = std::mem::take(&mut self.has_plain_call);
+        match self.invokes.last_mut() {
+            Some(last) if last.landing_pad == target && !follows_plain_call => {
+                last.range[1] = range[1];
+            }
+            _ => {
+                let action = self.first_action(clauses_of(graph, target)?);
+                self.invokes.push(Invokes {
+                    range,
+                    landing_pad: target,
+                    action,
+                    follows_plain_call,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// The start of the chain that tries each clause in turn, or zero for a bare cleanup.
+    fn first_action(&mut self, pad: &LandingPad) -> u32 {
+        let mut next = if pad.cleanup && !pad.clauses.is_empty() { self.action(0, 0) } else { 0 };
+        for clause in pad.clauses.iter().rev() {
+            let selector = match clause {
+                Clause::Catch(index) => i64::from(*index),
+                Clause::Filter(types) => self.filter(types),
+            };
+            next = self.action(selector, next);
+        }
+        next
+    }
+
+    fn action(&mut self, selector: i64, next: u32) -> u32 {
+        *self.action_offsets.entry((selector, next)).or_insert_with(|| {
+            let start = self.actions.len() as u32;
+            push_signed(&mut self.actions, selector);
+            let distance = i64::from(next) - 1 - self.actions.len() as i64;
+            push_signed(&mut self.actions, if next == 0 { 0 } else { distance });
+            start + 1
+        })
+    }
+
+    fn filter(&mut self, types: &[u32]) -> i64 {
+        *self.filter_selectors.entry_ref(types).or_insert_with(|| {
+            let start = self.filters.len() as i64;
+            types.iter().chain(&[0]).for_each(|&index| push_unsigned(&mut self.filters, index));
+            -1 - start
+        })
+    }
+
+    /// Writes the table, at `label`, of the function that spans `function`.
+    pub fn write(
+        &mut self,
+        context: &Context<'_>,
+        function: [Label; 2],
+        label: Label,
+        out: &mut impl Output,
+    ) {
+        out.switch_to(Section::Exceptions);
+        out.bind(label);
+        if self.actions.is_empty() {
+            out.bytes(&[OMITTED, OMITTED]);
+            return self.write_call_sites(function, out);
+        }
+        let is_far = context.module.options.code_model == CodeModel::Large;
+        let (encoding, size) = if is_far { (FAR_POINTER, 8) } else { (NEAR_POINTER, 4) };
+        out.bytes(&[OMITTED, encoding]);
+        let types_end = write_length(out);
+        self.write_call_sites(function, out);
+        out.bytes(&self.actions);
+        for descriptor in context.graph.exception_types.iter().rev() {
+            let entry = descriptor.map_or_else(Expression::default, |symbol| {
+                let here = Target::Label(out.label_here());
+                Expression::difference(Target::PointerTo(symbol.as_u32()), here)
+            });
+            out.value(size, entry);
+        }
+        out.bind(types_end);
+        out.bytes(&self.filters);
+    }
+
+    fn write_call_sites(&mut self, [start, end]: [Label; 2], out: &mut impl Output) {
+        out.bytes(&[LEB128]);
+        let sites_end = write_length(out);
+        let mut covered = start;
+        for invokes in &self.invokes {
+            if invokes.follows_plain_call {
+                write_range(out, start, [covered, invokes.range[0]]);
+                out.bytes(&[0, 0]);
+            }
+            write_range(out, start, invokes.range);
+            out.leb128_distance(start, block_label(invokes.landing_pad));
+            self.scratch.clear();
+            push_unsigned(&mut self.scratch, invokes.action);
+            out.bytes(&self.scratch);
+            covered = invokes.range[1];
+        }
+        if self.has_plain_call {
+            write_range(out, start, [covered, end]);
+            out.bytes(&[0, 0]);
+        }
+        out.bind(sites_end);
+    }
+}
+
+fn clauses_of(graph: &Graph, block: Block) -> Result<&LandingPad> {
+    let mut values = graph.blocks.is_valid(block).then(|| graph.block_values(block)).into_iter();
+    let landing = values.find_map(|mut values| values.find(|&v| graph[v].op == Op::Landing));
+    match landing {
+        Some(value) => Ok(&graph.landing_pads[graph[value].detail as usize]),
+        None => Err(Error::Internal(format!("a call unwinds to {block}, which is no landing pad"))),
+    }
+}
+
+/// Writes the length of what follows, up to the label that it gives, which is still to be bound.
+fn write_length(out: &mut impl Output) -> Label {
+    let (start, end) = (out.new_label(), out.new_label());
+    out.leb128_distance(start, end);
+    out.bind(start);
+    end
+}
+
+fn write_range(out: &mut impl Output, function: Label, [start, end]: [Label; 2]) {
+    out.leb128_distance(function, start);
+    out.leb128_distance(start, end);
+}
+
+fn push_unsigned(out: &mut Vec<u8>, value: u32) {
+    out.extend(gimli::leb128::write::Leb128::unsigned(value.into()).bytes());
+}
+
+fn push_signed(out: &mut Vec<u8>, value: i64) {
+    out.extend(gimli::leb128::write::Leb128::signed(value).bytes());
+}

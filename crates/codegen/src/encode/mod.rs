@@ -1,0 +1,161 @@
+//! The last step: from laid-out machine IR to bytes or to text.
+//!
+//! One walk serves both. It decides which jumps are needed and writes all that is not an
+//! instruction: labels, unwind rules, source lines, jump tables and the exception table. The target
+//! writes the instructions.
+
+mod exceptions;
+mod unwind;
+mod walk;
+
+use std::borrow::Cow;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use sedge_asm::{Architecture, Buffer, Code, Label, Listing, Target, Text};
+use sedge_dag::module::Options;
+use sedge_dag::{Error, Graph, Module, Result, Symbol};
+
+use self::exceptions::ExceptionTable;
+use self::walk::Walk;
+use crate::mir::{self, Anchor, Block, Inst, Machine, Reg};
+
+/// How a target writes its instructions.
+pub trait Encode: Machine {
+    fn architecture(&self) -> &'static Architecture;
+
+    /// Appends the bytes of `inst`. A `JUMP` or a conditional branch goes to
+    /// [`Context::destination`]. It is never asked for `UNDEF`, `UNREACHABLE` or `UNWIND`.
+    fn encode(&self, inst: &Inst, context: &Context<'_>, out: &mut Buffer) -> Result<()>;
+
+    /// Appends the same as whole lines of assembly.
+    fn print(&self, inst: &Inst, context: &Context<'_>, out: &mut Listing<'_>) -> Result<()>;
+
+    /// Appends assembly that stands outside any function.
+    fn assemble(&self, source: &[u8], out: &mut Buffer) -> Result<()>;
+
+    /// The conditional branch that is taken exactly when `branch` is not.
+    fn negate(&self, branch: &Inst) -> Inst;
+
+    /// An instruction that stops the program.
+    fn trap(&self) -> Inst;
+
+    /// What selection expects to find in a jump table.
+    fn jump_table_entry(&self, options: &Options) -> TableEntry;
+
+    /// DWARF's number for a physical register.
+    fn dwarf_register(&self, reg: Reg) -> u16;
+}
+
+/// The form of a jump table's entries, each of the given size in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableEntry {
+    /// The block's address.
+    Absolute(u8),
+    /// The distance from the start of the table to the block.
+    Relative(u8),
+}
+
+/// A function that has been laid out.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub module: &'a Module,
+    pub function: Symbol,
+    /// The legalized graph.
+    pub graph: &'a Graph,
+    pub mir: &'a mir::Function,
+}
+
+/// What an instruction's operands refer to.
+pub struct Context<'a> {
+    pub module: &'a Module,
+    pub function: Symbol,
+    pub graph: &'a Graph,
+    pub mir: &'a mir::Function,
+    /// The block that the instruction stands in.
+    pub block: Block,
+    /// Where the jump or conditional branch being written goes.
+    pub destination: Label,
+    anchors: &'a mut Anchors,
+}
+
+/// The output's names for what instructions are anchored to.
+#[derive(Default)]
+struct Anchors {
+    runtime: Vec<Target>,
+    table_labels: SecondaryMap<Block, Option<Label>>,
+    /// The blocks whose jump tables have been referred to.
+    tables: Vec<(Block, Label)>,
+}
+
+impl Context<'_> {
+    /// The address that `anchor` stands for, once the frame is laid out.
+    #[inline]
+    pub fn target(&self, anchor: Anchor) -> Target {
+        match anchor {
+            Anchor::None | Anchor::Slot(_) | Anchor::IncomingArguments => Target::None,
+            Anchor::Symbol(symbol) => Target::Symbol(symbol.as_u32()),
+            Anchor::Runtime(index) => self.anchors.runtime[index as usize],
+            Anchor::Literal(index) => Target::Literal(index),
+            Anchor::JumpTable(block) => {
+                self.anchors.table_labels[block].map_or(Target::None, Target::Label)
+            }
+        }
+    }
+
+    /// The label of the block to which this block's edge number `edge` leads.
+    pub fn successor(&self, edge: usize) -> Label {
+        block_label(self.mir.edges_from(self.block)[edge].target)
+    }
+
+    /// The name by which assembly knows `symbol`, without quotes.
+    pub fn symbol_name(&self, symbol: Symbol) -> Cow<'_, [u8]> {
+        self.module.assembly_name(symbol)
+    }
+}
+
+/// The first labels of a function are those of its blocks.
+#[inline]
+fn block_label(block: Block) -> Label {
+    Label::new(block.index())
+}
+
+/// Writes functions, and keeps its memory from one to the next.
+#[derive(Default)]
+pub struct Encoder {
+    buffer: Option<Buffer>,
+    anchors: Anchors,
+    exceptions: ExceptionTable,
+}
+
+impl Encoder {
+    /// The machine code of a function.
+    pub fn encode<T: Encode + ?Sized>(&mut self, input: Input<'_>, target: &T) -> Result<Code> {
+        let out = self.buffer.get_or_insert_with(|| Buffer::new(target.architecture()));
+        out.clear();
+        let write = |inst: &Inst, context: &Context, out: &mut _| target.encode(inst, context, out);
+        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out, write)?.run()?;
+        out.finish().map_err(|error| Error::Invalid(error.0))
+    }
+
+    /// The assembly of a function, given the quoted name of each symbol.
+    pub fn print<T: Encode + ?Sized>(
+        &mut self,
+        input: Input<'_>,
+        target: &T,
+        names: &[Box<[u8]>],
+    ) -> Result<Text> {
+        let mut out = Listing::new(names, input.function.as_u32());
+        let write =
+            |inst: &Inst, context: &Context, out: &mut Listing| target.print(inst, context, out);
+        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out, write)?
+            .run()?;
+        Ok(out.finish())
+    }
+}
+
+/// The machine code of the assembly that stands outside the functions of `module`.
+pub fn assemble_module(module: &Module, target: &dyn Encode) -> Result<Code> {
+    let mut out = Buffer::new(target.architecture());
+    target.assemble(&module.assembly, &mut out)?;
+    out.finish().map_err(|error| Error::Invalid(error.0))
+}

@@ -1,0 +1,275 @@
+//! The walk over a function's blocks, in the order in which they are laid out.
+
+use sedge_asm::{Expression, Label, Line, Output, Section, Target, Unwind};
+use sedge_dag::module::{CodeModel, FunctionInfo};
+use sedge_dag::{Error, Location, Result, Symbol};
+
+use super::exceptions::ExceptionTable;
+use super::unwind::restate;
+use super::{Anchors, Context, Encode, Input, TableEntry, block_label};
+use crate::mir::{Anchor, Block, Inst, InstInfo, Opcode, Traits, UnwindRule};
+
+/// Writes one function to `out`, each instruction by way of `write`.
+pub(super) struct Walk<'a, T: ?Sized, O, W> {
+    context: Context<'a>,
+    info: &'a FunctionInfo,
+    target: &'a T,
+    inst_infos: &'static [InstInfo],
+    out: &'a mut O,
+    write: W,
+    exceptions: &'a mut ExceptionTable,
+    /// The personality, if some call unwinds to a landing pad.
+    personality: Option<Symbol>,
+    /// The unwind rule in force, unless the function has no unwind table.
+    rule: Option<UnwindRule>,
+    /// The location of the last instruction that had one, and the line that was last noted.
+    location: Location,
+    line: Line,
+}
+
+impl<'a, T, O, W> Walk<'a, T, O, W>
+where
+    T: Encode + ?Sized,
+    O: Output,
+    W: Fn(&Inst, &Context<'_>, &mut O) -> Result<()>,
+{
+    pub fn new(
+        Input { module, function, graph, mir }: Input<'a>,
+        target: &'a T,
+        anchors: &'a mut Anchors,
+        exceptions: &'a mut ExceptionTable,
+        out: &'a mut O,
+        write: W,
+    ) -> Result<Self> {
+        let info = module.function(function).ok_or_else(|| Error::Internal("no body".into()))?;
+        let personality = info.personality.filter(|_| !graph.landing_pads.is_empty());
+        let is_described =
+            info.needs_unwind_table || personality.is_some() || info.source.is_some();
+        let (block, destination) = (Block::ENTRY, block_label(Block::ENTRY));
+        Ok(Self {
+            context: Context { module, function, graph, mir, block, destination, anchors },
+            info,
+            target,
+            inst_infos: target.inst_infos(),
+            out,
+            write,
+            exceptions,
+            personality,
+            rule: is_described.then_some(mir.unwind.bare),
+            location: Location::default(),
+            line: Line::default(),
+        })
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let mir = self.context.mir;
+        self.name_anchors();
+        self.bind_lost_labels();
+        let table = self.open();
+        for (index, &block) in mir.layout.iter().enumerate() {
+            self.block(block, mir.layout.get(index + 1).copied())?;
+        }
+        if let Some((start, table)) = table {
+            let end = self.out.label_here();
+            self.close();
+            self.exceptions.write(&self.context, [start, end], table, self.out);
+        } else {
+            self.close();
+        }
+        self.jump_tables();
+        Ok(())
+    }
+
+    fn name_anchors(&mut self) {
+        let Context { mir, anchors, .. } = &mut self.context;
+        for _ in mir.blocks.keys() {
+            self.out.new_label();
+        }
+        for literal in &mir.literals {
+            self.out.literal(&mir.literal_bytes[literal.range()]);
+        }
+        anchors.runtime.clear();
+        anchors
+            .runtime
+            .extend(mir.runtime_names.iter().map(|name| self.out.named(name.as_bytes())));
+        anchors.table_labels.clear();
+        anchors.tables.clear();
+    }
+
+    /// Puts at the entry the labels of blocks that turned out to be unreachable.
+    fn bind_lost_labels(&mut self) {
+        if self.info.labels.is_empty() {
+            return;
+        }
+        let mir = self.context.mir;
+        let mut kept: Vec<Symbol> =
+            mir.layout.iter().filter_map(|&block| mir.blocks[block].label.expand()).collect();
+        kept.sort_unstable();
+        for label in self.info.labels.iter().filter(|label| kept.binary_search(label).is_err()) {
+            self.out.bind_symbol(label.as_u32());
+        }
+    }
+
+    /// Starts the unwind and line tables. If there is to be an exception table, gives the labels of
+    /// the function's start and of that table.
+    fn open(&mut self) -> Option<(Label, Label)> {
+        if let Some(source) = &self.info.source {
+            self.line = Line { file: source.file, line: source.line, ..Line::default() };
+            self.out.line(self.line);
+        }
+        self.rule?;
+        self.out.unwind(Unwind::Start);
+        let personality = self.personality?.as_u32();
+        self.exceptions.clear();
+        let (start, table) = (self.out.label_here(), self.out.new_label());
+        let is_far = self.context.module.options.code_model == CodeModel::Large;
+        self.out.unwind(Unwind::Handler { personality, table, is_far });
+        Some((start, table))
+    }
+
+    fn close(&mut self) {
+        if self.rule.is_some() {
+            self.out.unwind(Unwind::End);
+        }
+    }
+
+    fn block(&mut self, block: Block, next: Option<Block>) -> Result<()> {
+        let mir = self.context.mir;
+        let data = &mir.blocks[block];
+        self.context.block = block;
+        if data.align_log2 != 0 {
+            self.out.align(data.align_log2);
+        }
+        self.out.bind(block_label(block));
+        if let Some(label) = data.label.expand() {
+            self.out.bind_symbol(label.as_u32());
+        }
+        self.put_in_force(mir.entry_rule(block));
+        let Some((terminator, body)) = mir.block_insts(block).split_last() else {
+            return Err(Error::Internal(format!("{block} has no terminator")));
+        };
+        for inst in body {
+            match inst.opcode {
+                Opcode::UNDEF => {}
+                Opcode::UNWIND => self.put_in_force(UnwindRule::from_inst(inst)),
+                _ => {
+                    if self.personality.is_some() && self.may_unwind(inst) {
+                        self.exceptions.note_plain_call();
+                    }
+                    self.inst(inst)?;
+                }
+            }
+        }
+        self.terminator(terminator, next)
+    }
+
+    fn terminator(&mut self, inst: &Inst, next: Option<Block>) -> Result<()> {
+        let traits = self.inst_infos[usize::from(inst.opcode.0)].traits;
+        let onward = match self.context.mir.edges_from(self.context.block) {
+            // A return address, or a label, must not lie past the function's end.
+            _ if inst.opcode == Opcode::UNREACHABLE && next.is_none() => {
+                return self.inst(&self.target.trap());
+            }
+            _ if inst.opcode == Opcode::UNREACHABLE => return Ok(()),
+            [only] if inst.opcode == Opcode::JUMP => only.target,
+            [taken, other] if traits.contains(Traits::CONDITIONAL_BRANCH) => {
+                let is_other_likelier = other.probability > taken.probability;
+                if next == Some(taken.target) || next != Some(other.target) && is_other_likelier {
+                    self.branch(&self.target.negate(inst), other.target)?;
+                    taken.target
+                } else {
+                    self.branch(inst, taken.target)?;
+                    other.target
+                }
+            }
+            [normal, unwind] if traits.contains(Traits::CALL) => {
+                self.invoke(inst, unwind.target)?;
+                normal.target
+            }
+            [first, ..] if !traits.contains(Traits::INDIRECT_BRANCH) => {
+                self.inst(inst)?;
+                first.target
+            }
+            _ => return self.inst(inst),
+        };
+        if next == Some(onward) {
+            return Ok(());
+        }
+        self.branch(&Inst { location: inst.location, ..Inst::new(Opcode::JUMP, 0, &[]) }, onward)
+    }
+
+    fn branch(&mut self, inst: &Inst, destination: Block) -> Result<()> {
+        self.context.destination = block_label(destination);
+        self.inst(inst)
+    }
+
+    fn invoke(&mut self, call: &Inst, landing_pad: Block) -> Result<()> {
+        let start = self.out.label_here();
+        self.inst(call)?;
+        let end = self.out.label_here();
+        self.exceptions.note_invoke(self.context.graph, [start, end], landing_pad)
+    }
+
+    /// Whether an exception may pass through `inst`, as it may through a call or inline assembly.
+    fn may_unwind(&self, inst: &Inst) -> bool {
+        inst.extra != 0 || self.inst_infos[usize::from(inst.opcode.0)].traits.contains(Traits::CALL)
+    }
+
+    #[inline]
+    fn inst(&mut self, inst: &Inst) -> Result<()> {
+        if inst.location != self.location && inst.location != Location::default() {
+            self.move_to(inst.location);
+        }
+        if let Anchor::JumpTable(block) = inst.anchor {
+            let anchors = &mut *self.context.anchors;
+            if anchors.table_labels[block].is_none() {
+                let label = self.out.new_label();
+                anchors.table_labels[block] = Some(label);
+                anchors.tables.push((block, label));
+            }
+        }
+        (self.write)(inst, &self.context, self.out)
+    }
+
+    fn move_to(&mut self, location: Location) {
+        let source = self.context.graph.source_locations[location.0 as usize - 1];
+        let (file, line, column) = (source.file, source.line, source.column);
+        if self.info.source.is_none() || line == 0 {
+            return;
+        }
+        let ends_prologue = self.location == Location::default();
+        let line = Line { file, line, column, ends_prologue: false };
+        if line != self.line || ends_prologue {
+            self.out.line(Line { ends_prologue, ..line });
+        }
+        (self.location, self.line) = (location, line);
+    }
+
+    #[inline]
+    fn put_in_force(&mut self, rule: UnwindRule) {
+        if let Some(current) = &mut self.rule
+            && *current != rule
+        {
+            restate(*current, rule, &self.context.mir.unwind.homes, self.target, self.out);
+            *current = rule;
+        }
+    }
+
+    fn jump_tables(&mut self) {
+        let Context { module, graph, mir, anchors, .. } = &self.context;
+        for &(block, label) in &anchors.tables {
+            let (size, base) = match self.target.jump_table_entry(&module.options) {
+                TableEntry::Absolute(size) => (size, Target::None),
+                TableEntry::Relative(size) => (size, Target::Label(label)),
+            };
+            self.out.switch_to(Section::JumpTables);
+            self.out.align(size.ilog2() as u8);
+            self.out.bind(label);
+            let edges = mir.edges_from(block);
+            for case in graph.cases(&graph[graph.terminator(block)]) {
+                let destination = Target::Label(block_label(edges[case.edge as usize].target));
+                self.out.value(size, Expression::difference(destination, base));
+            }
+        }
+    }
+}
