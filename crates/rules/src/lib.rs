@@ -1,1 +1,70 @@
-//! Sedge's rule language: parsing, checking and generating Rust at build time.
+//! The rule language of `docs/rules.md`: parsing, checking, and generating Rust at build time.
+//!
+//! [`parse()`] gives the rules as a [syntax tree](ast) with every definition expanded, which is all
+//! that [`generate()`], or a prover, needs to know of them.
+
+pub mod ast;
+mod generate;
+mod operations;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+pub use generate::generate;
+pub use operations::{Operation, Typing};
+pub use parse::{Source, parse};
+
+/// What the rules of a folder are for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// They turn nodes into other nodes, and become `Builder::rewrite`.
+    Rewrite,
+    /// They turn nodes into instructions, and become `Selector::select_by_rules`.
+    Selection,
+}
+
+/// Why rules could not be compiled.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}: {1}")]
+    Rule(ast::Place, String),
+    #[error("{}: {}", .0.display(), .1)]
+    File(PathBuf, std::io::Error),
+}
+
+/// The result of a step of the rule compiler.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The `.rules` files of `folder`, in the order of their names.
+pub fn read_folder(folder: &Path) -> Result<Vec<Source>> {
+    let failed = |error| Error::File(folder.into(), error);
+    let mut sources = Vec::new();
+    for entry in fs::read_dir(folder).map_err(failed)? {
+        let path = entry.map_err(failed)?.path();
+        if path.extension().is_some_and(|extension| extension == "rules") {
+            let text =
+                fs::read_to_string(&path).map_err(|error| Error::File(path.clone(), error))?;
+            sources.push(Source { name: path.display().to_string(), text });
+        }
+    }
+    sources.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(sources)
+}
+
+/// The whole job of a build script: compiles the rules of `folder` to `rules.rs` in Cargo's output
+/// folder, or ends the build with a message.
+pub fn build(kind: Kind, folder: &str) {
+    println!("cargo::rerun-if-changed={folder}");
+    let compile = || {
+        let code = generate(kind, &parse(&read_folder(folder.as_ref())?)?)?;
+        let path = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("rules.rs");
+        fs::write(&path, code).map_err(|error| Error::File(path, error))
+    };
+    if let Err(error) = compile() {
+        eprintln!("error: {error}");
+        process::exit(1);
+    }
+}
