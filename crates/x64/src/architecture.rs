@@ -32,6 +32,34 @@ pub mod relocations {
     pub const GOTTPOFF: Relocation = Relocation::new(22, 4, Formula::ThreadLocal);
     pub const TPOFF32: Relocation = Relocation::new(23, 4, Formula::ThreadLocal);
     pub const TPOFF64: Relocation = Relocation::new(18, 8, Formula::ThreadLocal);
+
+    /// Those that assembly asks for by an `@` and a word after a name.
+    const SUFFIXES: &[(&str, Relocation)] = &[
+        ("PLT", PLT32),
+        ("GOTPCREL", GOTPCREL),
+        ("TPOFF", TPOFF32),
+        ("TPOFF", TPOFF64),
+        ("GOTTPOFF", GOTTPOFF),
+        ("DTPOFF", DTPOFF32),
+        ("DTPOFF", DTPOFF64),
+        ("TLSGD", TLSGD),
+        ("TLSLD", TLSLD),
+        ("GOTOFF", GOTOFF64),
+        ("PLTOFF", PLTOFF64),
+        ("GOT", GOT64),
+        ("GOT", Relocation::new(3, 4, Formula::EntryFromTable)),
+        ("GOTPCREL", Relocation::new(28, 8, Formula::RelativeToEntry)),
+        ("TLSDESC", Relocation::new(34, 4, Formula::ThreadLocal)),
+        ("TLSCALL", Relocation::new(35, 0, Formula::ThreadLocal)),
+        ("SIZE", Relocation::new(32, 4, Formula::Opaque)),
+        ("SIZE", Relocation::new(33, 8, Formula::Opaque)),
+    ];
+
+    /// The relocation with this suffix, in either case, for a field of `size` bytes.
+    pub fn by_suffix(suffix: &str, size: u8) -> Option<Relocation> {
+        let mut sized = SUFFIXES.iter().filter(|(_, relocation)| relocation.size == size);
+        sized.find(|(known, _)| known.eq_ignore_ascii_case(suffix)).map(|&(_, found)| found)
+    }
 }
 
 const DWARF_RSP: u16 = 7;

@@ -124,6 +124,24 @@ impl Relocation {
         [Direct, Plt, GotPcRel, TpOff, GotTpOff, DtpOff, TlsGd, TlsLd, GotOff, Got, PltOff]
             [code as usize]
     }
+
+    /// The word that follows the name and an `@` in assembly.
+    #[inline]
+    pub const fn suffix(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Direct => return None,
+            Self::Plt => "PLT",
+            Self::GotPcRel => "GOTPCREL",
+            Self::TpOff => "TPOFF",
+            Self::GotTpOff => "GOTTPOFF",
+            Self::DtpOff => "DTPOFF",
+            Self::TlsGd => "TLSGD",
+            Self::TlsLd => "TLSLD",
+            Self::GotOff => "GOTOFF",
+            Self::Got => "GOT",
+            Self::PltOff => "PLTOFF",
+        })
+    }
 }
 
 /// The bits of `Inst::modifiers`.

@@ -3,10 +3,13 @@
 //! Each instruction is described once, in `table/`. Selection, the allocator's constraints, the
 //! encoder and the printer all work from those rows.
 
+pub mod architecture;
 mod codes;
+mod encode;
 mod features;
 mod machine;
 pub mod reg;
+mod syntax;
 pub mod table;
 
 pub use codes::{Condition, Relocation, modifier};

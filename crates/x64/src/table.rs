@@ -46,6 +46,12 @@ impl Size {
             Self::Fixed(bytes) => bytes,
         }
     }
+
+    /// The same for an immediate, which follows the width only as far as four bytes.
+    #[inline]
+    pub fn of_immediate(self, width: u8) -> u8 {
+        self.bytes(width.min(4))
+    }
 }
 
 /// What an operand is, when it is not the memory that it may also be.

@@ -9,6 +9,7 @@ mod unwind;
 mod walk;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use sedge_asm::{Architecture, Buffer, Code, Label, Listing, Target, Text};
@@ -75,6 +76,8 @@ pub struct Context<'a> {
     pub block: Block,
     /// Where the jump or conditional branch being written goes.
     pub destination: Label,
+    /// For the target's use: the latest labels of its jumps within a block.
+    pub local_labels: [Cell<Option<Label>>; 2],
     anchors: &'a mut Anchors,
 }
 

@@ -47,7 +47,16 @@ where
             info.needs_unwind_table || personality.is_some() || info.source.is_some();
         let (block, destination) = (Block::ENTRY, block_label(Block::ENTRY));
         Ok(Self {
-            context: Context { module, function, graph, mir, block, destination, anchors },
+            context: Context {
+                module,
+                function,
+                graph,
+                mir,
+                block,
+                destination,
+                local_labels: Default::default(),
+                anchors,
+            },
             info,
             target,
             inst_infos: target.inst_infos(),
