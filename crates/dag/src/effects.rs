@@ -26,7 +26,13 @@ impl Graph {
             Op::Slot => (Base::Slot(node.slot()), node.bits() as i64),
             Op::Symbol => (Base::Symbol(node.symbol()), node.bits() as i64),
             Op::Add if let Some(offset) = self.constant(node.operand(1)) => {
-                (Base::Value(node.operand(0)), offset as i64)
+                let base = &self[node.operand(0)];
+                match base.op {
+                    Op::Symbol => {
+                        (Base::Symbol(base.symbol()), base.bits().wrapping_add(offset) as i64)
+                    }
+                    _ => (Base::Value(node.operand(0)), offset as i64),
+                }
             }
             _ => (Base::Value(address), 0),
         }

@@ -141,6 +141,13 @@ impl Node {
         self.words.swap(0, 1);
     }
 
+    /// Replaces operand `index` of a node that has at most three.
+    #[inline]
+    pub fn set_operand(&mut self, index: usize, value: Value) {
+        debug_assert!(index < self.arity as usize && self.arity != Self::POOLED);
+        self.words[index] = value;
+    }
+
     /// The value of a `Const`, or the offset of a `Symbol` or `Slot`.
     #[inline]
     pub fn bits(&self) -> u64 {
@@ -352,6 +359,24 @@ impl Graph {
     pub fn constant(&self, value: Value) -> Option<u64> {
         let node = &self[value];
         (node.op == Op::Const).then(|| node.bits())
+    }
+
+    /// The value of a `Const`, or of each lane of a `Splat` of one.
+    #[inline]
+    pub fn splat_constant(&self, value: Value) -> Option<u64> {
+        self.constant(self.unsplat(value))
+    }
+
+    /// The operand of a `Splat`, or else `value` itself.
+    #[inline]
+    pub fn unsplat(&self, value: Value) -> Value {
+        if self[value].op == Op::Splat { self[value].operand(0) } else { value }
+    }
+
+    /// Whether `value` is a constant number, is undefined, or is a vector of such.
+    #[inline]
+    pub fn is_literal(&self, value: Value) -> bool {
+        self.home(value).is_none() && !matches!(self[value].op, Op::Symbol | Op::Runtime | Op::Slot)
     }
 
     /// The words of a `WideConst`, lowest first and zero-extended.

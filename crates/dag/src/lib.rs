@@ -8,8 +8,10 @@ mod builder;
 mod call;
 pub mod cfg;
 mod condition;
+mod display;
 mod effects;
 mod error;
+pub mod eval;
 mod facts;
 pub mod flow;
 mod graph;
@@ -20,6 +22,7 @@ pub mod prediction;
 mod target;
 mod types;
 mod uses;
+mod verify;
 
 pub use builder::{Builder, BuilderState};
 pub use call::{
@@ -40,3 +43,4 @@ pub use op::{Flags, Op};
 pub use target::{Intrinsic, TargetInfo};
 pub use types::{FloatFormat, Type};
 pub use uses::Uses;
+pub use verify::verify;

@@ -338,6 +338,19 @@ impl Op {
         self.has(EFFECT)
     }
 
+    /// Whether such a node's `detail` is an [`Access`](crate::Access).
+    #[inline]
+    pub const fn has_access(self) -> bool {
+        self as u8 >= Self::Load as u8 && self as u8 <= Self::Fence as u8
+    }
+
+    /// Whether such a node may have results that projections take.
+    #[inline]
+    pub const fn has_projections(self) -> bool {
+        use Op::*;
+        matches!(self, Call | Invoke | InlineAsm | AsmGoto | Landing | Intrinsic | Target)
+    }
+
     #[inline]
     pub const fn is_terminator(self) -> bool {
         self.has(TERMINATOR)

@@ -131,7 +131,15 @@ impl Builder<'_> {
     }
 
     /// Branches on `condition`; or jumps if it is constant, so that a target may stay unreached.
+    /// A negated condition exchanges the edges instead.
     pub fn branch(&mut self, condition: Value, if_true: Edge, if_false: Edge, flags: Flags) {
+        let node = &self.graph[condition];
+        let (condition, if_true, if_false) =
+            if node.op == Op::Xor && self.graph.constant(node.operand(1)) == Some(1) {
+                (node.operand(0), if_false, if_true)
+            } else {
+                (condition, if_true, if_false)
+            };
         match self.graph.constant(condition) {
             Some(0) => self.jump_by(if_false),
             Some(_) => self.jump_by(if_true),

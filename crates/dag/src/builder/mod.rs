@@ -4,8 +4,10 @@
 //! dominates it. So the value that comes back may be old, a constant, or of another operation.
 
 mod blocks;
+mod lanes;
 mod nodes;
 mod sharing;
+mod simplify;
 
 use cranelift_entity::EntityRef;
 
@@ -34,6 +36,8 @@ pub struct Builder<'a> {
     current: Block,
     /// Nodes before this one lie across a call, where keeping them costs more than making them anew.
     first_after_call: Value,
+    /// How many rewrites are under way.
+    depth: u8,
 }
 
 impl<'a> Builder<'a> {
@@ -57,6 +61,7 @@ impl<'a> Builder<'a> {
             state,
             current: Block::ENTRY,
             first_after_call: Value::new(0),
+            depth: 0,
         };
         let entry = builder.new_block();
         builder.begin_block(entry);
@@ -65,14 +70,24 @@ impl<'a> Builder<'a> {
 
     /// The value of `node`: simplified, shared or, failing that, appended to the current block.
     #[inline]
-    pub fn add(&mut self, node: Node) -> Value {
+    pub fn add(&mut self, mut node: Node) -> Value {
+        if node.is_shareable() && !node.op.is_placeless() {
+            return self.simplify(node);
+        }
+        if matches!(node.op, Op::Load | Op::Store) {
+            node.set_operand(0, self.offset_outermost(node.operand(0)));
+        }
         self.add_as_is(node)
     }
 
     /// As [`Builder::add`], without simplifying.
     #[inline]
     pub fn add_as_is(&mut self, node: Node) -> Value {
-        if node.is_shareable() { self.share(node) } else { self.append(node) }
+        if node.is_shareable() {
+            self.share(node, |builder| Facts::infer(builder.graph, builder.module, &node))
+        } else {
+            self.append(node)
+        }
     }
 
     /// What is known of `value`.
@@ -92,6 +107,14 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Records what follows from the operands of `value` alone, and so holds for all its users,
+    /// where the graph cannot work that out: as for a target's own operations.
+    #[inline]
+    pub fn deduce(&mut self, value: Value, facts: Facts) {
+        let known = &mut self.graph.facts[value.index()];
+        *known = known.both(facts);
+    }
+
     /// Carries what was assumed of `old` in `old_graph` over to `value`, which stands for it. If
     /// that is a wider integer, its low bits are taken to hold `old`.
     #[inline]
@@ -106,9 +129,13 @@ impl<'a> Builder<'a> {
 
     #[inline]
     fn append(&mut self, node: Node) -> Value {
+        self.append_with(node, Facts::infer(self.graph, self.module, &node))
+    }
+
+    #[inline]
+    fn append_with(&mut self, node: Node, facts: Facts) -> Value {
         let value = Value::new(self.graph.nodes.len());
         let home = (!self.is_placeless(&node)).then_some(self.current);
-        let facts = Facts::infer(self.graph, self.module, &node);
         self.graph.nodes.push(node);
         self.graph.facts.push(facts);
         self.graph.homes.push(home.into());

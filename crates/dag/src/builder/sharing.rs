@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::Builder;
-use crate::{Graph, Node, Op, Value};
+use crate::{Facts, Graph, Node, Op, Value};
 
 /// An open-addressed set that holds the latest node of each shape.
 #[derive(Default)]
@@ -46,15 +46,15 @@ impl NodeTable {
 }
 
 impl Builder<'_> {
-    /// An earlier node equal to `node` that may be used here, or else a new one.
+    /// An earlier node equal to `node` that may be used here, or else a new one with `facts`.
     #[inline]
-    pub(super) fn share(&mut self, node: Node) -> Value {
+    pub(super) fn share(&mut self, node: Node, facts: impl FnOnce(&Self) -> Facts) -> Value {
         let index = self.state.table.probe(self.graph, &node);
         let earlier = self.state.table.entries[index];
         if !earlier.is_none() && self.can_reuse(earlier, &node) {
             return earlier;
         }
-        let value = self.append(node);
+        let value = self.append_with(node, facts(self));
         let table = &mut self.state.table;
         table.entries[index] = value;
         table.occupied += usize::from(earlier.is_none());

@@ -17,7 +17,7 @@ const PROMISES: Flags = Flags::NSW
 impl Facts {
     /// What is known of `node`, whose operands are in `graph`.
     #[inline]
-    pub(crate) fn infer(graph: &Graph, module: &Module, node: &Node) -> Self {
+    pub fn infer(graph: &Graph, module: &Module, node: &Node) -> Self {
         if node.op.is_pinned() {
             return Self::unknown(node.ty);
         }
@@ -73,7 +73,15 @@ impl Facts {
             Op::ThreadLocal => {
                 unknown.at_offset(module.symbols.get(node.symbol()).map_or(1, |s| s.align), 0)
             }
-            Op::Icmp | Op::Fcmp | Op::Bitcast => unknown,
+            Op::Icmp => unknown.decided(operand(0).compare(node.int_condition(), operand(1))),
+            Op::UAddOverflow
+            | Op::SAddOverflow
+            | Op::USubOverflow
+            | Op::SSubOverflow
+            | Op::UMulOverflow
+            | Op::SMulOverflow => unknown.decided(operand(0).overflows(node.op, operand(1))),
+            Op::Fcmp => unknown.decided(None),
+            Op::Bitcast => unknown,
             Op::ZExt | Op::SExt | Op::Trunc => {
                 let is_natural = node.flags.contains(Flags::NON_NEGATIVE);
                 operand(0).with_sign(is_natural, false).resized(node.op, node.ty)
@@ -124,6 +132,12 @@ impl Facts {
         Self { properties, ..facts }
             .with(NEVER_NAN, node.flags.contains(Flags::NO_NANS))
             .completed()
+    }
+
+    /// Adds that the value is the outcome of a test, all ones or all zeros, which may be known.
+    fn decided(self, outcome: Option<bool>) -> Self {
+        let all = |expected| if outcome == Some(expected) { u64::MAX } else { 0 };
+        self.with_bits(all(false), all(true)).with_sign_bits(self.width())
     }
 
     /// What holds of all of `values`.
