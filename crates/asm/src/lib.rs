@@ -19,7 +19,7 @@ pub use code::{
     Section, Visibility,
 };
 pub use expression::{Expression, Label, Name, Target};
-pub use listing::{Listing, Text, quote_name, write_bytes, write_string};
+pub use listing::{Listing, Text, personality_pointer, quote_name, write_bytes, write_string};
 pub use output::{Line, Output, Unwind};
 
 /// Why some assembly cannot be turned into bytes or text.

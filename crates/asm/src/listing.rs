@@ -18,9 +18,11 @@ pub struct Text {
     pub exceptions: Vec<u8>,
     /// Each is referred to as `.Lliteral`, the function's number, `_` and its own number.
     pub literals: Literals,
+    /// The symbols that are referred to by name.
+    pub symbols: Vec<u32>,
     /// The symbols that are referred to as `.Lpointer` and their number.
     pub pointers: Vec<u32>,
-    /// The symbols that are referred to as `DW.ref.` and their name.
+    /// The symbols that are referred to by their [`personality_pointer`].
     pub personalities: Vec<u32>,
 }
 
@@ -63,7 +65,10 @@ impl<'a> Listing<'a> {
         match target {
             Target::None => self.text("0"),
             Target::Label(label) => write!(self, ".LBB{function}_{}", label.index()),
-            Target::Symbol(symbol) => self.text(&symbols[symbol as usize]),
+            Target::Symbol(symbol) => {
+                self.text.symbols.push(symbol);
+                self.text(&symbols[symbol as usize]);
+            }
             Target::Name(name) => {
                 let names = mem::take(&mut self.names);
                 self.text(&names[name.index()]);
@@ -109,8 +114,9 @@ impl<'a> Listing<'a> {
         // DWARF's codes for a signed distance of 8 or 4 bytes, and for one more indirection.
         let encoding = if is_far { 0x1c } else { 0x1b };
         self.text.personalities.push(personality);
-        write!(self, "\t.cfi_personality {:#x}, .Lpersonality{personality}\n", encoding | 0x80);
-        write!(self, "\t.cfi_lsda {encoding:#x}, ");
+        write!(self, "\t.cfi_personality {:#x}, ", encoding | 0x80);
+        self.text(personality_pointer(&self.symbols[personality as usize]));
+        write!(self, "\n\t.cfi_lsda {encoding:#x}, ");
         self.target(Target::Label(table));
     }
 }
@@ -214,6 +220,12 @@ pub fn quote_name(name: &[u8]) -> Result<Box<[u8]>> {
     }
     quoted.push(b'"');
     Ok(quoted.into())
+}
+
+/// The quoted name of the word that holds the address of the personality with this quoted name.
+pub fn personality_pointer(name: &[u8]) -> Vec<u8> {
+    let (quote, rest) = name.split_at(usize::from(name.starts_with(b"\"")));
+    [quote, b"DW.ref.", rest].concat()
 }
 
 /// Appends any bytes as a string in quotes.

@@ -1,1 +1,20 @@
-//! Sedge's writers for ELF objects, assembly, unwind tables and DWARF.
+//! Gathers a module's compiled functions and its data into an object or into assembly.
+//!
+//! An [`ObjectBuilder`] makes an [`Object`], which can be written as ELF or loaded into memory. An
+//! [`AssemblyWriter`] makes text. Both put each symbol where `placement` says, and both take the
+//! functions in the module's order, so the same module always gives the same bytes.
+
+mod assembly;
+mod dwarf;
+mod elf;
+mod frames;
+mod object;
+mod placement;
+
+pub use assembly::{AssemblyWriter, reference_names};
+pub use object::{Object, ObjectBuilder};
+
+/// A name, for a message.
+fn show(name: &[u8]) -> String {
+    format!("`{}`", String::from_utf8_lossy(name).escape_debug())
+}

@@ -1,0 +1,445 @@
+//! Writing a module as text for the GNU assembler.
+
+use std::io::Write;
+
+use cranelift_entity::EntityRef;
+use gimli::write::RelocationTarget;
+use hashbrown::HashMap;
+use object::elf;
+use sedge_asm::{Architecture, Text, quote_name, write_bytes, write_string};
+use sedge_dag::module::{Data, DebugInfo, Definition, Linkage, Visibility};
+use sedge_dag::{Error, Module, Result, Symbol};
+
+use crate::dwarf::{self, Address, FunctionLines, Lines, Table};
+use crate::placement::{Placement, SectionKey, is_internal};
+use crate::show;
+
+/// Appends a line made of pieces, each of which is text or bytes.
+macro_rules! line {
+    ($writer:expr, $($piece:expr),+) => {{
+        $($writer.out.extend_from_slice(AsRef::<[u8]>::as_ref(&$piece));)+
+        $writer.out.push(b'\n');
+    }};
+}
+
+/// The name by which the code of `module` refers to each symbol, quoted.
+pub fn reference_names(module: &Module, target: &'static Architecture) -> Result<Vec<Box<[u8]>>> {
+    let placement = Placement { module, architecture: target };
+    let name_of = |symbol: Symbol| {
+        let name = module.assembly_name(symbol);
+        if placement.is_reached_by_place(symbol) {
+            quote(&[b".L", &name[..], b"$local"].concat())
+        } else {
+            own_name(module, symbol)
+        }
+    };
+    module.symbols.keys().map(name_of).collect()
+}
+
+fn own_name(module: &Module, symbol: Symbol) -> Result<Box<[u8]>> {
+    quote(&module.assembly_name(symbol)).or_else(|error| match module.symbols[symbol].linkage {
+        Linkage::Private => quote(format!(".Lsymbol{}", symbol.index()).as_bytes()),
+        _ => Err(error),
+    })
+}
+
+fn quote(name: &[u8]) -> Result<Box<[u8]>> {
+    quote_name(name).map_err(|error| Error::Invalid(error.0))
+}
+
+/// Makes the assembly of a module from the text of its functions.
+pub struct AssemblyWriter<'a> {
+    module: &'a Module,
+    placement: Placement<'a>,
+    /// Each symbol's name as it is defined, and as code refers to it.
+    names: Vec<Box<[u8]>>,
+    reference_names: &'a [Box<[u8]>],
+    out: Vec<u8>,
+    section: Option<SectionKey>,
+    /// For each section, how many others of its name and group came before it.
+    namesakes: HashMap<SectionKey, usize>,
+    namesake_counts: HashMap<SectionKey, usize>,
+    is_referenced: Vec<bool>,
+    type_pointers: Vec<u32>,
+    personalities: Vec<u32>,
+    functions: Vec<FunctionLines>,
+}
+
+impl<'a> AssemblyWriter<'a> {
+    /// Starts the text, given the module's [`reference_names`].
+    pub fn new(
+        module: &'a Module,
+        architecture: &'static Architecture,
+        reference_names: &'a [Box<[u8]>],
+    ) -> Result<Self> {
+        let mut writer = Self {
+            module,
+            placement: Placement { module, architecture },
+            names: module.symbols.keys().map(|s| own_name(module, s)).collect::<Result<_>>()?,
+            reference_names,
+            out: Vec::new(),
+            section: None,
+            namesakes: HashMap::new(),
+            namesake_counts: HashMap::new(),
+            is_referenced: vec![false; module.symbols.len()],
+            type_pointers: Vec::new(),
+            personalities: Vec::new(),
+            functions: Vec::new(),
+        };
+        let source_name = module.source_name.rsplit(|&byte| byte == b'/').next();
+        line!(writer, "\t.file ", string(&dwarf::text_or(source_name.unwrap_or_default(), "-")));
+        for (index, file) in module.debug.iter().flat_map(|debug| &debug.files).enumerate() {
+            let mut path = dwarf::text_or(&file.name, "<unknown>");
+            if !path.starts_with(b"/") && !file.directory.is_empty() {
+                path = [&dwarf::text_or(&file.directory, ".")[..], b"/", &path].concat();
+            }
+            line!(writer, format!("\t.file {} ", index + 1), string(&path));
+        }
+        if !module.assembly.is_empty() {
+            line!(writer, "\t.text\n", module.assembly);
+        }
+        Ok(writer)
+    }
+
+    /// Adds a function of the module.
+    pub fn add_function(&mut self, function: Symbol, text: Text) -> Result<()> {
+        let info = self.module.function(function).ok_or(Error::Internal("no function".into()))?;
+        let (number, key) = (function.index(), self.placement.section_of(function));
+        line!(self, "");
+        for (index, literal) in text.literals.iter().enumerate() {
+            self.switch_to(SectionKey::constants(literal.len() as u64), literal.len() as u64)?;
+            line!(self, format!(".Lliteral{number}_{index}:"));
+            write_bytes(&mut self.out, literal);
+        }
+        let align = self.placement.alignment(function, &key);
+        self.switch_to(key, align)?;
+        self.declare(function, "function");
+        info.prefix.iter().try_for_each(|prefix| self.data(prefix))?;
+        self.define(function);
+        info.prologue.iter().try_for_each(|prologue| self.data(prologue))?;
+        if info.source.is_some() {
+            line!(self, format!(".Lstart{number}:"));
+            let [start, end] = [0, 1].map(|side| Address { symbol: number * 2 + side, offset: 0 });
+            self.functions.push(FunctionLines { function, start, end, lines: Vec::new() });
+        }
+        line!(self, text.main, format!(".Lend{number}:"));
+        let name = &self.names[number];
+        line!(self, "\t.size ", name, format!(", .Lend{number}-"), name);
+        for (name, table) in [(".rodata", text.jump_tables), (".gcc_except_table", text.exceptions)]
+        {
+            if !table.is_empty() {
+                self.switch_to(self.placement.table_section(name, function), 1)?;
+                self.out.extend(table);
+            }
+        }
+        text.symbols.iter().for_each(|&symbol| self.is_referenced[symbol as usize] = true);
+        self.type_pointers.extend(text.pointers);
+        self.personalities.extend(text.personalities);
+        Ok(())
+    }
+
+    /// Adds the module's data and tables, once all of its functions are in.
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        for symbol in self.module.symbols.keys() {
+            self.definition(symbol)?;
+        }
+        for (key, function) in self.placement.structors() {
+            self.switch_to(key, 8)?;
+            self.pointer_to(function.as_u32());
+        }
+        self.exception_pointers()?;
+        self.undefined_symbols();
+        self.module.debug.iter().try_for_each(|debug| self.debug_information(debug))?;
+        if let Some((key, note)) = self.placement.property_note() {
+            self.switch_to(key, 8)?;
+            write_bytes(&mut self.out, &note);
+        }
+        for producer in &self.module.producers {
+            line!(self, "\t.ident ", string(&dwarf::text_or(producer, "")));
+        }
+        // Without this section, linkers make the stack executable.
+        line!(self, "\t.section .note.GNU-stack");
+        Ok(self.out)
+    }
+
+    fn definition(&mut self, symbol: Symbol) -> Result<()> {
+        let (data, number) = (&self.module.symbols[symbol], symbol.index());
+        let (target, offset, size, kind) = match data.definition {
+            Definition::Variable { ref contents, .. } => return self.variable(symbol, contents),
+            Definition::Alias { target, offset, size } => {
+                (target, offset, size, if data.is_function { "function" } else { "object" })
+            }
+            Definition::Indirect { resolver } => (resolver, 0, 0, "gnu_indirect_function"),
+            Definition::Elsewhere | Definition::Function(_) | Definition::Label { .. } => {
+                return Ok(());
+            }
+        };
+        line!(self, "");
+        self.declare(symbol, kind);
+        let (name, reference_name) = (&self.names[number], &self.reference_names[number]);
+        line!(self, "\t.set ", name, ", ", self.names[target.index()], addend(offset));
+        if reference_name != name {
+            line!(
+                self,
+                "\t.set ",
+                reference_name,
+                ", ",
+                self.reference_names[target.index()],
+                addend(offset)
+            );
+        }
+        if size != 0 {
+            line!(self, "\t.size ", name, format!(", {size}"));
+        }
+        Ok(())
+    }
+
+    fn variable(&mut self, symbol: Symbol, contents: &Data) -> Result<()> {
+        let (data, number) = (&self.module.symbols[symbol], symbol.index());
+        line!(self, "");
+        if data.linkage == Linkage::Common && data.thread_local.is_none() {
+            let (size, align) = (contents.size.max(1), data.align.max(1));
+            self.visibility(symbol);
+            line!(self, "\t.comm ", self.names[number], format!(", {size}, {align}"));
+            return Ok(());
+        }
+        let key = self.placement.section_of(symbol);
+        let align = self.placement.alignment(symbol, &key);
+        self.switch_to(key, align)?;
+        self.declare(symbol, "object");
+        self.define(symbol);
+        self.data(contents)?;
+        line!(self, "\t.size ", self.names[number], format!(", {}", contents.size));
+        Ok(())
+    }
+
+    fn declare(&mut self, symbol: Symbol, kind: &str) {
+        let name = &self.names[symbol.index()];
+        match self.module.symbols[symbol].linkage {
+            Linkage::External | Linkage::Common => line!(self, "\t.globl ", name),
+            Linkage::Weak => line!(self, "\t.weak ", name),
+            Linkage::Internal | Linkage::Private => {}
+        }
+        line!(self, "\t.type ", name, ", @", kind);
+        self.visibility(symbol);
+    }
+
+    fn visibility(&mut self, symbol: Symbol) {
+        match self.module.symbols[symbol].visibility {
+            Visibility::Default => {}
+            Visibility::Hidden => line!(self, "\t.hidden ", self.names[symbol.index()]),
+            Visibility::Protected => line!(self, "\t.protected ", self.names[symbol.index()]),
+        }
+    }
+
+    fn define(&mut self, symbol: Symbol) {
+        let (name, reference_name) =
+            (&self.names[symbol.index()], &self.reference_names[symbol.index()]);
+        line!(self, name, ":");
+        if reference_name != name {
+            line!(self, reference_name, ":");
+        }
+    }
+
+    fn undefined_symbols(&mut self) {
+        for (symbol, data) in self.module.symbols.iter() {
+            if matches!(data.definition, Definition::Elsewhere)
+                && self.is_referenced[symbol.index()]
+            {
+                if data.linkage == Linkage::Weak {
+                    line!(self, "\t.weak ", self.names[symbol.index()]);
+                }
+                self.visibility(symbol);
+            }
+        }
+    }
+
+    fn data(&mut self, data: &Data) -> Result<()> {
+        let mut offset = 0;
+        for reference in &data.references {
+            self.plain_bytes(data, offset, reference.offset);
+            offset = reference.offset + u64::from(reference.size);
+            let (directive, target) = (directive_for(reference.size)?, reference.target.index());
+            self.is_referenced[target] = true;
+            let Some(base) = reference.base else {
+                line!(self, directive, self.names[target], addend(reference.addend));
+                continue;
+            };
+            let suffix =
+                if reference.accepts_stub { self.placement.architecture.stub_suffix } else { "" };
+            let (target, base) = (&self.reference_names[target], &self.names[base.index()]);
+            line!(self, directive, target, suffix, "-", base, addend(reference.addend));
+        }
+        self.plain_bytes(data, offset, data.size);
+        Ok(())
+    }
+
+    fn plain_bytes(&mut self, data: &Data, start: u64, end: u64) {
+        let stored = data.bytes.len() as u64;
+        let bytes = &data.bytes[start.min(stored) as usize..end.min(stored) as usize];
+        let mut text =
+            bytes[..bytes.iter().rposition(|&b| b != 0).map_or(0, |last| last + 1)].to_vec();
+        let mut zeros = end - start - text.len() as u64;
+        if zeros < 8 && !text.is_empty() {
+            text.resize(text.len() + std::mem::take(&mut zeros) as usize, 0);
+        }
+        write_bytes(&mut self.out, &text);
+        if zeros != 0 {
+            line!(self, format!("\t.zero {zeros}"));
+        }
+    }
+
+    fn pointer_to(&mut self, symbol: u32) {
+        self.is_referenced[symbol as usize] = true;
+        line!(self, "\t.quad ", self.names[symbol as usize]);
+    }
+
+    fn exception_pointers(&mut self) -> Result<()> {
+        let distinct = |symbols: &mut Vec<u32>| {
+            symbols.sort_unstable();
+            symbols.dedup();
+            std::mem::take(symbols)
+        };
+        for symbol in distinct(&mut self.type_pointers) {
+            self.switch_to(SectionKey::named(b".data.rel.ro"), 8)?;
+            line!(self, format!(".Lpointer{symbol}:"));
+            self.pointer_to(symbol);
+        }
+        for symbol in distinct(&mut self.personalities) {
+            let name = sedge_asm::personality_pointer(&self.reference_names[symbol as usize]);
+            if is_internal(&self.module.symbols[Symbol::from_u32(symbol)]) {
+                self.switch_to(SectionKey::named(b".data.rel.ro"), 8)?;
+            } else {
+                let unquoted =
+                    [b"DW.ref.", &self.module.assembly_name(Symbol::from_u32(symbol))[..]];
+                self.switch_to(SectionKey::personality_pointer(&unquoted.concat()), 8)?;
+                line!(self, "\t.weak ", name, "\n\t.hidden ", name);
+            }
+            line!(self, name, ":");
+            self.pointer_to(symbol);
+        }
+        Ok(())
+    }
+
+    fn debug_information(&mut self, debug: &DebugInfo) -> Result<()> {
+        for (id, table) in
+            dwarf::write(self.module, debug, &self.functions, Lines::LeftToAssembler)?
+        {
+            self.switch_to(dwarf::section_key(id), 1)?;
+            line!(self, ".L", id.name(), ":");
+            if id != gimli::SectionId::DebugLine {
+                self.table(table)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn table(&mut self, mut table: Table) -> Result<()> {
+        table.relocations.sort_by_key(|field| field.offset);
+        let mut offset = 0;
+        for field in &table.relocations {
+            write_bytes(&mut self.out, &table.bytes.slice()[offset..field.offset]);
+            offset = field.offset + usize::from(field.size);
+            let target = match field.target {
+                RelocationTarget::Symbol(n) => format!(".L{}{}", ["start", "end"][n % 2], n / 2),
+                RelocationTarget::Section(id) => format!(".L{}", id.name()),
+            };
+            line!(self, directive_for(field.size)?, target, addend(field.addend));
+        }
+        write_bytes(&mut self.out, &table.bytes.slice()[offset..]);
+        Ok(())
+    }
+
+    /// Goes on at the next multiple of `align` in the section.
+    fn switch_to(&mut self, key: SectionKey, align: u64) -> Result<()> {
+        if self.section.as_ref() != Some(&key) {
+            self.section_directive(&key)?;
+            self.section = Some(key);
+        }
+        if align > 1 {
+            line!(self, format!("\t.p2align {}", align.ilog2()));
+        }
+        Ok(())
+    }
+
+    fn section_directive(&mut self, key: &SectionKey) -> Result<()> {
+        if key.name.contains(&0) {
+            return Err(Error::Invalid(format!("a section cannot be called {}", show(&key.name))));
+        }
+        let implied = SectionKey::named(key.name.clone());
+        if *key == implied && matches!(&*key.name, b".text" | b".data" | b".bss") {
+            line!(self, "\t", key.name);
+            return Ok(());
+        }
+        let far = elf::SectionFlags(self.placement.architecture.far_section_flag);
+        let letters = [
+            ('a', key.has(elf::SHF_ALLOC)),
+            ('w', key.has(elf::SHF_WRITE)),
+            ('x', key.has(elf::SHF_EXECINSTR)),
+            ('M', key.has(elf::SHF_MERGE)),
+            ('S', key.has(elf::SHF_STRINGS)),
+            ('T', key.has(elf::SHF_TLS)),
+            ('R', key.has(elf::SHF_GNU_RETAIN)),
+            ('l', key.has(far)),
+            ('o', key.associated.is_some()),
+            ('G', key.group.is_some()),
+        ];
+        let flags: String = letters.iter().filter(|each| each.1).map(|each| each.0).collect();
+        let kind = match key.kind {
+            elf::SHT_NOBITS => "nobits",
+            elf::SHT_NOTE => "note",
+            elf::SHT_INIT_ARRAY => "init_array",
+            elf::SHT_FINI_ARRAY => "fini_array",
+            elf::SHT_PREINIT_ARRAY => "preinit_array",
+            _ => "progbits",
+        };
+        let mut details = format!(",\"{flags}\",@{kind}").into_bytes();
+        if key.has(elf::SHF_MERGE) {
+            details.extend(format!(",{}", key.entry_size).bytes());
+        }
+        if let Some(symbol) = key.associated {
+            details.extend([b",", &self.names[symbol as usize][..]].concat());
+        }
+        if let Some(group) = &key.group {
+            details.extend([&b","[..], &section_name(&group.signature)].concat());
+            details.extend(if group.is_comdat { ",comdat" } else { "" }.bytes());
+        }
+        // The assembler takes sections of one name and group to be the same, unless told otherwise.
+        let namesakes = *self.namesakes.entry(key.clone()).or_insert_with(|| {
+            let like = SectionKey { group: key.group.clone(), ..implied };
+            let count = self.namesake_counts.entry(like).or_default();
+            std::mem::replace(count, *count + 1)
+        });
+        if namesakes != 0 {
+            write!(details, ",unique,{namesakes}").expect("a vector takes any text");
+        }
+        line!(self, "\t.section ", section_name(&key.name), details);
+        Ok(())
+    }
+}
+
+fn directive_for(size: u8) -> Result<&'static str> {
+    match size {
+        1 => Ok("\t.byte "),
+        2 => Ok("\t.short "),
+        4 => Ok("\t.long "),
+        8 => Ok("\t.quad "),
+        _ => Err(Error::Unsupported(format!("an address in {size} bytes"))),
+    }
+}
+
+fn addend(number: i64) -> String {
+    if number == 0 { String::new() } else { format!("{number:+}") }
+}
+
+fn string(bytes: &[u8]) -> Vec<u8> {
+    let mut quoted = Vec::new();
+    write_string(&mut quoted, bytes);
+    quoted
+}
+
+/// Unlike a symbol's name, that of a section or group is a string, with every escape.
+fn section_name(name: &[u8]) -> Vec<u8> {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
+    if !name.is_empty() && name.iter().all(is_plain) { name.to_vec() } else { string(name) }
+}

@@ -1,0 +1,184 @@
+//! The `.eh_frame` section, which tells unwinders how to leave each function.
+
+use gimli::write::{
+    CallFrameInstruction, CieId, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable,
+};
+use gimli::{DwEhPe, Encoding, Format, Register};
+use sedge_asm::{FrameRules, Unwind};
+use sedge_dag::{Error, Result};
+
+use crate::dwarf::{Address, Table};
+
+/// What handles a function's exceptions.
+#[derive(Clone, Copy)]
+pub(crate) struct Handler {
+    /// A word that holds the personality's address.
+    pub personality: Address,
+    pub table: Address,
+    pub is_far: bool,
+}
+
+/// Turns the unwind changes of one function after another into a table.
+pub(crate) struct Frames {
+    rules: &'static FrameRules,
+    table: FrameTable,
+    /// The common entry of the functions that have no handler.
+    plain: Option<CieId>,
+    /// Where the function being described starts.
+    start: Option<Address>,
+    handler: Option<Handler>,
+    is_signal_frame: bool,
+    instructions: Vec<(u32, CallFrameInstruction)>,
+    offsets: CfaOffsets,
+}
+
+/// Follows the CFA's offset, which assembly may state relatively.
+#[derive(Default)]
+struct CfaOffsets {
+    current: i32,
+    remembered: Vec<i32>,
+}
+
+impl Frames {
+    pub fn new(rules: &'static FrameRules) -> Self {
+        Self {
+            rules,
+            table: FrameTable::default(),
+            plain: None,
+            start: None,
+            handler: None,
+            is_signal_frame: false,
+            instructions: Vec::new(),
+            offsets: CfaOffsets::default(),
+        }
+    }
+
+    pub fn set_handler(&mut self, handler: Handler) {
+        self.handler = Some(handler);
+    }
+
+    /// Notes a change that holds from `address` on.
+    pub fn add(&mut self, address: Address, change: Unwind) -> Result<()> {
+        let offset = match (self.start, change) {
+            (None, Unwind::Start) => {
+                (self.start, self.handler, self.is_signal_frame) = (Some(address), None, false);
+                for &initial in self.rules.initial {
+                    self.offsets.translate(initial);
+                }
+                return Ok(());
+            }
+            (Some(_), Unwind::Start) => return Err(unbalanced()),
+            (Some(start), _)
+                if start.symbol == address.symbol && start.offset <= address.offset =>
+            {
+                (address.offset - start.offset) as u32
+            }
+            // Inline assembly may describe its effect on a function that has no description.
+            (None, _) => return Ok(()),
+            _ => return Err(Error::Invalid("a .cfi directive is outside its section".into())),
+        };
+        match change {
+            Unwind::End => self.end(offset),
+            Unwind::SignalFrame => self.is_signal_frame = true,
+            _ => {
+                self.instructions.extend(self.offsets.translate(change).map(|each| (offset, each)))
+            }
+        }
+        Ok(())
+    }
+
+    /// The section's contents, unless it describes nothing.
+    pub fn write(&self) -> Result<Option<Table>> {
+        if self.start.is_some() {
+            return Err(unbalanced());
+        }
+        let mut section = EhFrame(Table::default());
+        match self.table.write_eh_frame(&mut section) {
+            Ok(()) => Ok((self.table.fde_count() != 0).then_some(section.0)),
+            Err(error) => Err(Error::Invalid(format!("cannot write the unwind table: {error}"))),
+        }
+    }
+
+    fn end(&mut self, length: u32) {
+        let Some(start) = self.start.take() else { return };
+        let is_plain = self.handler.is_none() && !self.is_signal_frame;
+        let common = match self.plain {
+            Some(plain) if is_plain => plain,
+            _ => self.table.add_cie(self.common_entry()),
+        };
+        if is_plain {
+            self.plain = Some(common);
+        }
+        let mut entry = FrameDescriptionEntry::new(start.into(), length);
+        entry.lsda = self.handler.map(|handler| handler.table.into());
+        for (offset, instruction) in self.instructions.drain(..) {
+            entry.add_instruction(offset, instruction);
+        }
+        self.table.add_fde(common, entry);
+    }
+
+    fn common_entry(&self) -> CommonInformationEntry {
+        let FrameRules { code_alignment, data_alignment, return_address, initial, .. } =
+            *self.rules;
+        let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
+        let column = Register(return_address);
+        let mut entry =
+            CommonInformationEntry::new(encoding, code_alignment, data_alignment, column);
+        let distance = |is_far| {
+            gimli::DW_EH_PE_pcrel
+                | if is_far { gimli::DW_EH_PE_sdata8 } else { gimli::DW_EH_PE_sdata4 }
+        };
+        entry.fde_address_encoding = distance(false);
+        entry.signal_trampoline = self.is_signal_frame;
+        if let Some(Handler { personality, is_far, .. }) = self.handler {
+            let indirect: DwEhPe = distance(is_far) | gimli::DW_EH_PE_indirect;
+            entry.personality = Some((indirect, personality.into()));
+            entry.lsda_encoding = Some(distance(is_far));
+        }
+        let mut offsets = CfaOffsets::default();
+        for instruction in initial.iter().filter_map(|&change| offsets.translate(change)) {
+            entry.add_instruction(instruction);
+        }
+        entry
+    }
+}
+
+impl CfaOffsets {
+    /// The instruction that makes `change`, if it is one to a rule.
+    fn translate(&mut self, change: Unwind) -> Option<CallFrameInstruction> {
+        use CallFrameInstruction as Instruction;
+        match change {
+            Unwind::Cfa(_, offset) | Unwind::CfaOffset(offset) => self.current = offset,
+            Unwind::AdjustCfaOffset(growth) => self.current = self.current.wrapping_add(growth),
+            Unwind::RememberState => self.remembered.push(self.current),
+            Unwind::RestoreState => self.current = self.remembered.pop().unwrap_or(self.current),
+            _ => {}
+        }
+        Some(match change {
+            Unwind::Start | Unwind::End | Unwind::Handler { .. } | Unwind::SignalFrame => {
+                return None;
+            }
+            Unwind::Cfa(register, offset) => Instruction::Cfa(Register(register), offset),
+            Unwind::CfaRegister(register) => Instruction::CfaRegister(Register(register)),
+            Unwind::CfaOffset(_) | Unwind::AdjustCfaOffset(_) => {
+                Instruction::CfaOffset(self.current)
+            }
+            Unwind::Saved(register, offset) => Instruction::Offset(Register(register), offset),
+            Unwind::SavedFromRegister(register, offset) => {
+                Instruction::Offset(Register(register), offset.wrapping_sub(self.current))
+            }
+            Unwind::InRegister(register, home) => {
+                Instruction::Register(Register(register), Register(home))
+            }
+            Unwind::Restored(register) => Instruction::Restore(Register(register)),
+            Unwind::SameValue(register) => Instruction::SameValue(Register(register)),
+            Unwind::Undefined(register) => Instruction::Undefined(Register(register)),
+            Unwind::RememberState => Instruction::RememberState,
+            Unwind::RestoreState => Instruction::RestoreState,
+        })
+    }
+}
+
+fn unbalanced() -> Error {
+    Error::Invalid("a .cfi_startproc has no .cfi_endproc".into())
+}
