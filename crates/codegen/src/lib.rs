@@ -3,7 +3,11 @@
 //! A graph is legalized, selected into machine instructions on virtual registers, allocated, given
 //! a frame, laid out and encoded. Each step asks the target only through the traits here.
 
+pub mod allocate;
+pub mod encode;
+pub mod convention;
 pub mod frame;
+pub mod layout;
 pub mod legalize;
 pub mod mir;
 pub mod select;

@@ -1,19 +1,22 @@
 //! Loops and frequencies: where a function spends its time.
 //!
-//! Blocks must be numbered as in a [`Graph`], so that an edge closes a cycle exactly when it leads
-//! to the same or an earlier block. Frequencies follow Wu and Larus, "Static Branch Frequency and
-//! Program Profile Analysis", with each loop solved once, innermost first.
+//! Frequencies follow Wu and Larus, "Static Branch Frequency and Program Profile Analysis", with
+//! each loop solved once, innermost first, and then standing as one node in the loop around it.
+
+use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 use crate::cfg::Cfg;
-use crate::{Block, Graph};
+use crate::{Block, Graph, Span};
 
 /// The most iterations that a loop is believed to make, and the highest frequency of any block.
 const MAX_ITERATIONS: f32 = 4096.0;
 const MAX_FREQUENCY: f32 = 1e18;
 const MIN_FREQUENCY: f32 = 1e-12;
+/// Further ways out of one loop are taken never to be used, which keeps deep nests linear.
+const MAX_EXITS: usize = 1024;
 
 /// A natural loop. Inner loops have lower numbers than those around them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +36,8 @@ pub struct LoopData {
     /// This loop and those in it, as numbered by a preorder walk of the loop tree.
     first_nested: u32,
     nested_count: u32,
+    /// In [`Flow::exits`].
+    exits: Span,
 }
 
 /// The control flow of a function, with its loops and frequencies. Its memory is reused.
@@ -45,6 +50,10 @@ pub struct Flow {
     /// For each of the graph's edges, the share of its block's runs that take it.
     probabilities: Vec<f32>,
     worklist: Vec<Block>,
+    /// Blocks by the loop that is solved with them, innermost first and the function last.
+    members: Vec<(PackedOption<Loop>, Block)>,
+    /// Where loops are left, with the share of their entries that leave that way.
+    exits: Vec<(Block, f32)>,
 }
 
 impl Flow {
@@ -92,10 +101,12 @@ impl Flow {
         self.loops.clear();
         self.innermost.clear();
         self.innermost.resize(self.cfg.block_count(), None.into());
-        for header in (0..self.cfg.block_count()).rev().map(Block::new) {
-            let sources = self.cfg.predecessors(header).iter().copied();
-            self.worklist
-                .extend(sources.filter(|&from| from >= header && self.cfg.dominates(header, from)));
+        for position in (0..self.cfg.reverse_postorder().len()).rev() {
+            let header = self.cfg.reverse_postorder()[position];
+            let sources = self.cfg.predecessors(header).iter();
+            self.worklist.extend(sources.filter(|&&source| {
+                self.cfg.dominates(header, source) && self.cfg.is_reachable(source)
+            }));
             if !self.worklist.is_empty() {
                 self.collect_loop(header);
             }
@@ -114,11 +125,13 @@ impl Flow {
             outer: new,
             first_nested: 0,
             nested_count: 1,
+            exits: Span::default(),
         });
         self.innermost[header.index()] = new.into();
         while let Some(block) = self.worklist.pop() {
             let entry = match self.loop_of(block).map(|inner| self.outermost(inner)) {
                 Some(inner) if inner == new => continue,
+                None if !self.cfg.is_reachable(block) => continue,
                 Some(inner) => {
                     (self.loops[inner].parent, self.loops[inner].outer) = (new.into(), new);
                     self.loops[new].nested_count += self.loops[inner].nested_count;
@@ -171,51 +184,78 @@ impl Flow {
                 *share = if total > 0.0 { edge.weight / total } else { 1.0 / edges.len() as f32 };
             }
         }
-        // Iteration counts found in one sweep scale the next, which settles one more level of
-        // nesting. Levels beyond these keep estimates from loops that had not yet settled.
-        let levels = self.loops.values().map(|data| data.depth).max().unwrap_or(0).min(6);
-        for _ in 0..levels {
-            self.propagate(graph);
-            self.count_iterations(graph);
-        }
-        self.propagate(graph);
-    }
-
-    /// Pushes frequencies along all edges but those that close cycles.
-    fn propagate(&mut self, graph: &Graph) {
         self.frequencies.clear();
         self.frequencies.resize(graph.blocks.len(), 0.0);
-        self.frequencies[0] = 1.0;
-        for (block, data) in &graph.blocks {
-            let mut frequency = self.frequencies[block.index()];
-            if let Some(inner) = self.loop_of(block).filter(|&l| self.loops[l].header == block) {
-                frequency *= self.loops[inner].iterations;
-            }
-            frequency = frequency.clamp(MIN_FREQUENCY, MAX_FREQUENCY);
-            self.frequencies[block.index()] = frequency;
-            for index in data.edges.range() {
-                let target = graph.edges[index].target;
-                if target > block {
-                    self.frequencies[target.index()] += frequency * self.probabilities[index];
-                }
-            }
+        self.group_members(graph);
+        self.exits.clear();
+        let mut start = 0;
+        while let Some(&(region, _)) = self.members.get(start) {
+            let count = self.members[start..].iter().take_while(|other| other.0 == region).count();
+            self.solve_region(graph, region.expand(), start..start + count);
+            start += count;
+        }
+        self.scale_by_loops(graph);
+    }
+
+    /// Lists each block under its innermost loop, and each header under the loop around its own.
+    fn group_members(&mut self, graph: &Graph) {
+        self.members.clear();
+        self.members
+            .extend(graph.blocks.keys().map(|block| (self.innermost[block.index()], block)));
+        self.members.extend(self.loops.values().map(|data| (data.parent, data.header)));
+        if !self.loops.is_empty() {
+            self.members.sort_unstable();
         }
     }
 
-    fn count_iterations(&mut self, graph: &Graph) {
-        for index in self.loops.keys() {
-            let header = self.loops[index].header;
-            let mut repeats = 0.0;
-            for latches in self.cfg.predecessors(header).chunk_by(|a, b| a == b) {
-                if self.contains(index, latches[0]) {
-                    let edges = graph.blocks[latches[0]].edges.range();
-                    let back = edges.filter(|&edge| graph.edges[edge].target == header);
-                    repeats += self.frequency(latches[0])
-                        * back.map(|edge| self.probabilities[edge]).sum::<f32>();
+    /// Sends one run through a loop, or the function, with its inner loops already solved. Leaves
+    /// each member's share of that run, and where the run ends up if it leaves the loop.
+    fn solve_region(&mut self, graph: &Graph, region: Option<Loop>, members: Range<usize>) {
+        let (first_exit, mut repeats) = (self.exits.len(), 0.0);
+        let top = self.members[members.start].1;
+        self.frequencies[top.index()] = 1.0;
+        for position in members {
+            let block = self.members[position].1;
+            let share = self.frequencies[block.index()];
+            let inner = self.loop_of(block).filter(|&inner| Some(inner) != region);
+            let ways = inner.map_or(graph.blocks[block].edges, |inner| self.loops[inner].exits);
+            for way in ways.range() {
+                let (target, part) = match inner {
+                    Some(_) => self.exits[way],
+                    None => (graph.edges[way].target, self.probabilities[way]),
+                };
+                if target == top {
+                    repeats += share * part;
+                } else if region.is_some_and(|region| !self.contains(region, target)) {
+                    self.exits.push((target, share * part));
+                } else if target > block {
+                    self.frequencies[target.index()] += share * part;
                 }
             }
-            let leaving = 1.0 - repeats / self.frequency(header);
-            self.loops[index].iterations = 1.0 / leaving.max(1.0 / MAX_ITERATIONS);
+        }
+        let Some(region) = region else { return };
+        // The header's entry now counts the runs that enter the loop.
+        self.frequencies[top.index()] = 0.0;
+        self.exits.truncate(first_exit + MAX_EXITS);
+        let exits = &mut self.exits[first_exit..];
+        let leaving = exits.iter().map(|exit| exit.1).sum::<f32>().max(MIN_FREQUENCY);
+        exits.iter_mut().for_each(|exit| exit.1 /= leaving);
+        let data = &mut self.loops[region];
+        data.iterations = 1.0 / (1.0 - repeats).max(1.0 / MAX_ITERATIONS);
+        data.exits = Span { start: first_exit as u32, end: self.exits.len() as u32 };
+    }
+
+    /// Turns shares of a run through a loop into runs for each run of the function.
+    fn scale_by_loops(&mut self, graph: &Graph) {
+        for block in graph.blocks.keys() {
+            let (mut frequency, mut around) =
+                (self.frequencies[block.index()], self.loop_of(block));
+            if let Some(data) = around.map(|inner| &self.loops[inner]).filter(|l| l.header == block)
+            {
+                (frequency, around) = (frequency * data.iterations, data.parent.expand());
+            }
+            frequency *= around.map_or(1.0, |outer| self.frequency(self.loops[outer].header));
+            self.frequencies[block.index()] = frequency.clamp(MIN_FREQUENCY, MAX_FREQUENCY);
         }
     }
 }

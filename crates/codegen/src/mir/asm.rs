@@ -1,6 +1,6 @@
 //! The operands of inline assembly, as its template refers to them.
 
-use super::Inst;
+use super::{Function, Inst};
 
 /// What `$n` stands for in a template. The record is complete once the frame is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -10,9 +10,8 @@ pub struct AsmOperand {
     pub size: u32,
     /// Holds the register, the number or the address; its opcode means nothing.
     pub place: Inst,
-    /// Where the registers of `place` are in [`Function::extra_operands`](super::Function), in
-    /// order, while they are virtual.
-    pub first_register: Option<u32>,
+    /// Where the virtual registers of `place` are in [`Function::extra_operands`], in order.
+    pub first_virtual: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,4 +30,15 @@ pub enum AsmOperandKind {
     Label,
     /// Processor flags, which a template cannot name.
     Flags,
+}
+
+impl Function {
+    /// Puts the registers that the allocator chose into `asm_operands[index]`.
+    pub fn settle_asm_registers(&mut self, index: usize) {
+        let operand = &mut self.asm_operands[index];
+        let chosen = &self.extra_operands[operand.first_virtual as usize..];
+        for (reg, choice) in operand.place.regs.iter_mut().filter(|reg| reg.is_virtual()).zip(chosen) {
+            *reg = choice.reg;
+        }
+    }
 }

@@ -86,6 +86,13 @@ impl Inst {
         Self::new(Opcode::COPY, width, &[to, from])
     }
 
+    /// The physical registers among the operands and in the address.
+    #[inline]
+    pub fn registers(&self) -> RegSet {
+        let add = |set: RegSet, &reg: &Reg| if reg.is_physical() { set.with(reg) } else { set };
+        self.regs.iter().fold(RegSet::EMPTY, add)
+    }
+
     #[inline]
     pub fn with_immediate(self, immediate: i64) -> Self {
         Self { immediate, ..self }
@@ -128,6 +135,8 @@ pub struct Extra {
     pub early_defs: RegSet,
     /// In [`Function::extra_operands`](super::Function::extra_operands).
     pub operands: Span,
+    /// In [`Function::asm_operands`](super::Function::asm_operands).
+    pub asm_operands: Span,
     /// The `detail` of the graph's node: an index of its calls or of its inline assembly.
     pub detail: u32,
 }
@@ -155,6 +164,8 @@ bitflags::bitflags! {
         /// Has an effect beyond its register results and the flags; a memory operand that is
         /// written is always such an effect.
         const SIDE_EFFECT = 1 << 9;
+        /// Stands for instructions that the frame pass makes.
+        const DEFERRED = 1 << 15;
     }
 }
 
@@ -175,7 +186,10 @@ impl InstInfo {
     /// The rows of the opcodes that all targets share, with which every table starts.
     pub const SHARED: [Self; 6] = [
         Self::shared("copy", Role::Def),
-        Self { traits: Traits::SIDE_EFFECT, ..Self::shared("copy_slot", Role::Use) },
+        Self {
+            traits: Traits::SIDE_EFFECT.union(Traits::DEFERRED),
+            ..Self::shared("copy_slot", Role::Use)
+        },
         Self::shared("undef", Role::Def),
         Self::shared("jump", Role::Use),
         Self::shared("unreachable", Role::Use),

@@ -15,6 +15,7 @@
 //! After allocation there are no virtual registers, parameters or edge arguments.
 
 mod asm;
+mod display;
 mod inst;
 mod registers;
 mod unwind;
@@ -59,8 +60,7 @@ pub struct Function {
     pub callee_saved: RegSet,
     /// Whether some call may return twice, so that no two things may share a slot.
     pub returns_twice: bool,
-    /// The operands of each piece of inline assembly, in a run that starts at its `immediate` and
-    /// is `displacement` long.
+    /// See [`Extra::asm_operands`].
     pub asm_operands: Vec<AsmOperand>,
     /// What selection found out about the frame.
     pub frame: crate::frame::Needs,
@@ -175,6 +175,16 @@ impl Function {
             names.len() - 1
         });
         Anchor::Runtime(index as u32)
+    }
+
+    /// Replaces each instruction of `block` with those that `rewrite` appends to `insts` for it.
+    pub fn rewrite_block(&mut self, block: Block, mut rewrite: impl FnMut(&mut Self, Inst)) {
+        let start = self.insts.len() as u32;
+        for index in self.blocks[block].insts.range() {
+            let inst = self.insts[index];
+            rewrite(self, inst);
+        }
+        self.blocks[block].insts = Span { start, end: self.insts.len() as u32 };
     }
 
     #[inline]
