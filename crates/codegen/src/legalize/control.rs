@@ -3,7 +3,7 @@
 //! Each helper leaves the builder in a new block that all of its paths reach, so that whatever
 //! comes next need not know that blocks were made.
 
-use sedge_dag::{Block, Edge, Node, Op, Type};
+use sedge_dag::{Block, Edge, Flags, Node, Op, Type};
 use smallvec::SmallVec;
 
 use super::{Parts, Rebuild, Term};
@@ -30,6 +30,15 @@ impl Rebuild<'_> {
     pub fn fork(&mut self, condition: Term, if_true: Edge, if_false: Edge) {
         let node = Node::new(Op::Branch, Type::NONE, &[condition.value()]);
         self.builder.terminate(node, &[if_true, if_false]);
+    }
+
+    /// Branches, or perhaps jumps if `condition` is constant, so that a target may stay unreached.
+    pub(super) fn branch(&mut self, condition: Term, if_true: Edge, if_false: Edge, flags: Flags) {
+        if self.is_reducible {
+            self.builder.branch(condition.value(), if_true, if_false, flags);
+        } else {
+            self.fork(condition, if_true, if_false);
+        }
     }
 
     /// Gives the block just begun a parameter of any type.

@@ -1,25 +1,48 @@
 //! Legalizing: the second and last build of a graph, which leaves only what the target can select.
+//!
+//! The old graph is walked once, in order, and each live node becomes a [`Term`]: a value of any
+//! type, held in legal parts. A node that is legal already is copied. Any other goes to
+//! [`Rebuild::perform`], which writes it in terms of operations that need not be legal either, so
+//! that expansions compose. Every new node passes through the builder, which simplifies and shares
+//! it; so combining needs no pass of its own.
 
+mod access;
+mod atomic;
+mod bulk;
+mod clusters;
 mod control;
+mod convert;
+mod divide;
+mod encoding;
+mod float;
+mod lanewise;
 mod lowering;
 mod operation;
+mod promote;
+mod select;
 mod shorthands;
+mod signature;
+mod switch;
 mod term;
 pub mod vector;
+mod walk;
+mod wide;
 
 pub use control::Terms;
 pub use lowering::Lowering;
 pub use operation::Operation;
 use sedge_dag::module::FunctionInfo;
-use sedge_dag::{Builder, BuilderState, Error, Graph, Module, Result, Symbol};
+use sedge_dag::{Builder, BuilderState, Error, Graph, Module, Result, Symbol, Type};
 use term::PartLists;
 pub use term::{Layout, Parts, Term};
+use walk::WalkState;
 
 /// The memory that legalizing reuses from one function to the next.
 #[derive(Default)]
 pub struct Legalizer {
     builder: BuilderState,
     part_lists: PartLists,
+    walk: WalkState,
 }
 
 /// A legal graph in the making, to which operations of any type can be added.
@@ -31,11 +54,17 @@ pub struct Rebuild<'a> {
     part_lists: &'a mut PartLists,
     /// Bit `n - 1` is set if the integer of `n` bits is legal.
     legal_widths: u64,
+    /// Where the function's results go, if not in registers.
+    result_address: Option<Term>,
+    /// Whether edges that are never taken may be dropped. In a cycle with several entries, that
+    /// could leave a block to be reached only from one that comes after it.
+    is_reducible: bool,
     error: Option<Error>,
 }
 
 impl Legalizer {
-    /// Makes `new`, the legal form of the body `old` of `function`.
+    /// Makes `new`, the legal form of the body `old` of `function`. Side tables that need no change
+    /// are moved out of `old`.
     pub fn run(
         &mut self,
         module: &Module,
@@ -44,12 +73,24 @@ impl Legalizer {
         old: &mut Graph,
         new: &mut Graph,
     ) -> Result<()> {
-        let function = module.function(function).ok_or(Error::Internal("no body".into()))?;
+        let no_body = || Error::Internal("legalizing a symbol that is no function".into());
+        let function = module.function(function).ok_or_else(no_body)?;
+        let mut builder = Builder::new(new, &mut self.builder, module, target, old.value_count());
+        builder.legal_only = true;
+        let widths = [1, 8, 16, 32, 64].into_iter().filter(|&n| target.is_legal_type(Type::int(n)));
         self.part_lists.clear();
-        let builder = Builder::new(new, &mut self.builder, module, target, old.value_count());
-        let part_lists = &mut self.part_lists;
-        let rebuild =
-            Rebuild { builder, target, function, part_lists, legal_widths: 0, error: None };
-        Err(rebuild.error.unwrap_or(Error::Unsupported("legalizing".into())))
+        let mut rebuild = Rebuild {
+            builder,
+            target,
+            function,
+            part_lists: &mut self.part_lists,
+            legal_widths: widths.map(|bits| 1 << (bits - 1)).sum(),
+            result_address: None,
+            is_reducible: true,
+            error: None,
+        };
+        self.walk.run(old, &mut rebuild);
+        rebuild.builder.finish();
+        rebuild.error.map_or(Ok(()), Err)
     }
 }

@@ -3,10 +3,10 @@
 //! An expansion emits other operations through the same entry, so they too may be illegal. Each
 //! step goes to smaller types or plainer operations, which bounds the depth by the types alone.
 
-use sedge_dag::{Access, Error, Flags, FloatCondition, IntCondition, Op, Type, Value};
+use sedge_dag::{Access, Error, Flags, FloatCondition, IntCondition, Op, Ordering, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Rebuild, Term, vector};
+use super::{Parts, Rebuild, Term, vector};
 
 /// What a node does, on terms of any type. [`Op`] gives the meaning of each field.
 ///
@@ -64,6 +64,12 @@ impl<'a> Operation<'a> {
     }
 }
 
+/// Whether the access with this `detail` is atomic.
+#[inline]
+pub(super) fn is_atomic(detail: u32) -> bool {
+    Access::from_detail(detail).ordering() != Ordering::NotAtomic
+}
+
 impl Rebuild<'_> {
     /// [`Rebuild::perform`] for an operation without flags or detail.
     #[inline]
@@ -73,13 +79,71 @@ impl Rebuild<'_> {
 
     /// Adds legal nodes that do `operation`, and gives its result.
     pub fn perform(&mut self, operation: &Operation<'_>) -> Term {
+        if let Some(result) = self.intercept(operation) {
+            return result;
+        }
         if self.is_legal(operation) {
             return self.add_legal(operation);
         }
         if operation.ty.is_vector() || operation.operands.iter().any(|term| term.ty.is_vector()) {
             return vector::legalize(self, operation);
         }
-        self.unsupported(operation)
+        let target = self.target;
+        let result = target.expand(self, operation).or_else(|| self.expand_scalar(operation));
+        result.unwrap_or_else(|| self.unsupported(operation))
+    }
+
+    /// Does an operation for which there may be a better way even if its types are legal.
+    #[inline]
+    fn intercept(&mut self, operation: &Operation<'_>) -> Option<Term> {
+        match (operation.op, operation.operands) {
+            (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, _) => self.divide_cheaply(operation),
+            (Op::Select, &[condition, a, b])
+                if self.prefers_branch(operation.flags, condition, a) =>
+            {
+                Some(self.select_by_branch(condition, &[a], &[b])[0])
+            }
+            (op, _) if op.has_access() && op != Op::Fence && is_atomic(operation.detail) => {
+                Some(self.atomic(operation))
+            }
+            _ => None,
+        }
+    }
+
+    fn expand_scalar(&mut self, operation: &Operation<'_>) -> Option<Term> {
+        let Operation { op, ty, flags, operands, .. } = *operation;
+        let from = operation.operand_type();
+        match (op, operands) {
+            (Op::Load, &[address]) if ty.is_int() => {
+                Some(self.load_integer(ty, address, operation.access()))
+            }
+            (Op::Store, &[address, value]) if value.ty.is_int() => {
+                self.store_integer(address, value, operation.access());
+                Some(Term::NONE)
+            }
+            (Op::MemCopy | Op::MemMove | Op::MemSet | Op::MemCompare | Op::MemEqual, _) => {
+                self.expand_bulk(operation)
+            }
+            (Op::Select, &[condition, a, b]) => {
+                Some(self.expand_select(operation, condition, a, b))
+            }
+            (Op::Freeze, &[a]) => {
+                let parts = self.parts(a).into_iter();
+                let parts: Parts = parts.map(|part| self.builder.unary(op, part)).collect();
+                Some(self.assemble(ty, &parts))
+            }
+            (Op::ZExt | Op::SExt | Op::AnyExt, &[a]) => Some(self.extend(op, ty, a)),
+            (Op::Trunc, &[a]) => Some(self.truncate(ty, flags, a)),
+            (Op::Bitcast, &[a]) => Some(self.bitcast_in_memory(ty, a)),
+            (Op::FExt | Op::FNarrow | Op::SToF | Op::UToF, _)
+            | (Op::FToS | Op::FToU | Op::FToSSat | Op::FToUSat, _) => {
+                self.expand_conversion(operation)
+            }
+            _ if from.is_float() => self.expand_float(operation),
+            _ if from.is_word() => self.expand_word(operation),
+            _ if from.is_int() => self.expand_wide(operation),
+            _ => None,
+        }
     }
 
     /// Whether the target takes `operation` as it is.
@@ -88,6 +152,7 @@ impl Rebuild<'_> {
         operation.operands.iter().all(|operand| operand.is_legal())
             && self.is_legal_type(operation.ty)
             && self.target.is_legal(operation.op, operation.ty, operation.operand_type())
+            && !(operation.op == Op::Store && operation.operands[1].ty == Type::I1)
     }
 
     /// Whether the target has `op` with operands and result of type `ty`.

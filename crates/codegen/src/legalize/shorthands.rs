@@ -1,6 +1,6 @@
 //! Shorthands for emitting each kind of operation, on terms of any type.
 
-use sedge_dag::{Access, FloatCondition, IntCondition, Op, Type};
+use sedge_dag::{Access, Flags, FloatCondition, IntCondition, Op, Type};
 
 use super::{Operation, Parts, Rebuild, Term};
 
@@ -90,6 +90,11 @@ impl Rebuild<'_> {
         words.collect()
     }
 
+    /// How many of the highest bits of each element are known to be clear.
+    pub fn leading_zeros(&self, a: Term) -> u32 {
+        if a.is_legal() { self.builder.facts(a.value()).leading_zeros() } else { 0 }
+    }
+
     /// The address of a new stack slot.
     pub fn temporary(&mut self, size: u64, align: u64) -> Term {
         Term::legal(Type::ADDRESS, self.builder.temporary(size, align))
@@ -103,6 +108,10 @@ impl Rebuild<'_> {
     #[inline]
     pub fn binary(&mut self, op: Op, a: Term, b: Term) -> Term {
         self.emit(op, a.ty, &[a, b])
+    }
+
+    pub fn flagged(&mut self, op: Op, flags: Flags, a: Term, b: Term) -> Term {
+        self.perform(&Operation::new(op, a.ty, &[a, b]).with_flags(flags))
     }
 
     /// `op` of `a` and the sign-extended constant `b`.
@@ -144,6 +153,10 @@ impl Rebuild<'_> {
     #[inline]
     pub fn convert(&mut self, op: Op, ty: Type, a: Term) -> Term {
         if a.ty == ty { a } else { self.emit(op, ty, &[a]) }
+    }
+
+    pub fn convert_flagged(&mut self, op: Op, flags: Flags, ty: Type, a: Term) -> Term {
+        if a.ty == ty { a } else { self.perform(&Operation::new(op, ty, &[a]).with_flags(flags)) }
     }
 
     #[inline]
