@@ -218,3 +218,57 @@ impl Effects {
             || overlap(&self.writes, &other.writes)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::build;
+    use crate::{Builder, Type};
+
+    const PLAIN: Access = Access::aligned(1);
+
+    fn store(b: &mut Builder, base: Value, offset: i64, access: Access) -> Value {
+        let (address, zero) = (b.binary_const(Op::Add, base, offset), b.zero(Type::I32));
+        b.add(Node::new(Op::Store, Type::NONE, &[address, zero]).with_detail(access.detail()))
+    }
+
+    /// Whether a load of eight bytes at `place` conflicts with what `make` makes. Places 0 and 1
+    /// are arguments, and 2 and 3 are slots.
+    fn conflicts(place: usize, make: impl FnOnce(&mut Builder, [Value; 4]) -> Value) -> bool {
+        let module = Module::default();
+        let (graph, nodes) = build(&module, &[Type::ADDRESS; 2], |b, a| {
+            let places = [a[0], a[1], b.temporary(16, 8), b.temporary(16, 8)];
+            [b.load(Type::I64, places[place], PLAIN), make(b, places)]
+        });
+        let [load, other] = nodes.map(|value| Effects::of(&graph, &module, value));
+        assert_eq!(load.conflicts_with(&other), other.conflicts_with(&load));
+        load.conflicts_with(&other)
+    }
+
+    #[test]
+    fn offsets_from_one_base_conflict_only_where_they_overlap() {
+        for (place, offset) in [0, 2].into_iter().flat_map(|p| (-6..10).map(move |o| (p, o))) {
+            let found = conflicts(place, |b, places| store(b, places[place], offset, PLAIN));
+            assert_eq!(found, (-3..8).contains(&offset));
+        }
+    }
+
+    #[test]
+    fn distinct_slots_are_apart_but_a_pointer_may_lead_anywhere() {
+        assert!(!conflicts(2, |b, places| store(b, places[3], 0, PLAIN)));
+        assert!(conflicts(2, |b, places| store(b, places[0], 64, PLAIN)));
+        assert!(conflicts(0, |b, places| store(b, places[1], 64, PLAIN)));
+        assert!(conflicts(2, |b, places| store(b, places[3], 0, PLAIN.with_space(1))));
+    }
+
+    #[test]
+    fn barriers() {
+        let release = PLAIN.with_ordering(Ordering::Release);
+        let end = |slot| Node::new(Op::LifetimeEnd, Type::NONE, &[]).with_detail(slot);
+        assert!(conflicts(2, |b, places| store(b, places[3], 0, release)));
+        assert!(conflicts(2, |b, _| b.call_runtime("f", Type::NONE, &[])));
+        assert!(conflicts(2, |b, _| b.add(end(0))));
+        assert!(!conflicts(2, |b, _| b.add(end(1))));
+        assert!(!conflicts(0, |b, places| b.load(Type::I8, places[0], PLAIN)));
+    }
+}

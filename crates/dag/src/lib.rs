@@ -20,6 +20,8 @@ pub mod module;
 mod op;
 pub mod prediction;
 mod target;
+#[cfg(test)]
+mod testing;
 mod types;
 mod uses;
 mod verify;

@@ -166,3 +166,56 @@ fn is_likely(graph: &Graph, compare: &Node) -> Option<bool> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::build;
+    use crate::{Builder, Module, Type};
+
+    fn branch(b: &mut Builder, condition: Value, yes: Block, no: Block) {
+        let (yes, no) = (b.edge(yes, &[], 0.0), b.edge(no, &[], 0.0));
+        b.branch(condition, yes, no, Flags::empty());
+    }
+
+    /// The probability of each edge of a test for zero that skips a loop, and of the loop's own.
+    fn predict(ends: [fn(&mut Builder); 2]) -> Vec<f32> {
+        let (mut graph, ()) = build(&Module::default(), &[Type::I32], |b, a| {
+            let [body, done, skipped] = [(); 3].map(|()| b.new_block());
+            let is_zero = b.icmp_const(IntCondition::Eq, a[0], 0);
+            branch(b, is_zero, skipped, body);
+            b.begin_block(body);
+            branch(b, is_zero, body, done);
+            for (block, end) in [done, skipped].into_iter().zip(ends) {
+                b.begin_block(block);
+                end(b);
+            }
+        });
+        let mut flow = Flow::default();
+        Predictor::default().run(&mut graph, &mut flow);
+        flow.weigh(&graph);
+        (0..4).map(|edge| flow.probability(edge)).collect()
+    }
+
+    fn returns(b: &mut Builder) {
+        b.ret(&[]);
+    }
+
+    fn aborts(b: &mut Builder) {
+        b.call_runtime("abort", Type::NONE, &[]);
+        b.graph.calls.last_mut().unwrap().no_return = true;
+        b.unreachable();
+    }
+
+    #[test]
+    fn loops_repeat_and_zeros_are_rare() {
+        assert_eq!(predict([returns, returns]), [0.375, 0.625, 31.0 / 32.0, 1.0 / 32.0]);
+    }
+
+    #[test]
+    fn a_way_that_does_not_return_is_cold_unless_none_does() {
+        assert!(predict([returns, aborts])[0] < 1e-4);
+        assert!(predict([aborts, returns])[1] < 1e-4);
+        assert_eq!(predict([aborts, aborts])[0], 0.375);
+    }
+}

@@ -91,3 +91,32 @@ impl Uses {
         *count += 1;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::build;
+    use crate::{Flags, Module, Type};
+
+    #[test]
+    fn liveness_follows_cycles_of_parameters() {
+        let (graph, [first, second, idle, step]) =
+            build(&Module::default(), &[Type::I32, Type::I1], |b, a| {
+                let (header, exit) = (b.new_block(), b.new_block());
+                b.jump(header, &[a[0]; 3]);
+                b.begin_block(header);
+                let [first, second, idle] = [(); 3].map(|()| b.param(Type::I32));
+                let (step, waste) = (b.binary(Op::Mul, second, second), b.not(idle));
+                let (again, out) =
+                    (b.edge(header, &[second, step, waste], 0.0), b.edge(exit, &[], 0.0));
+                b.branch(a[1], again, out, Flags::empty());
+                b.begin_block(exit);
+                b.ret(&[first]);
+                [first, second, idle, step]
+            });
+        let mut uses = Uses::default();
+        uses.compute(&graph);
+        assert_eq!([first, second, idle, step].map(|value| uses.count(value)), [1, 3, 0, 1]);
+        assert!(!uses.is_live(idle) && uses.is_live(graph.terminator(crate::Block::ENTRY)));
+    }
+}

@@ -6,8 +6,11 @@
 mod blocks;
 mod lanes;
 mod nodes;
+mod rules;
 mod sharing;
 mod simplify;
+#[cfg(test)]
+mod tests;
 
 use cranelift_entity::EntityRef;
 

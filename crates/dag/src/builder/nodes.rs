@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Builder;
 use crate::{
     AbiValue, Access, Call, FloatCondition, IntCondition, Node, Op, Signature, Slot, SlotData,
-    Symbol, Type, Value,
+    Span, Symbol, Type, Value,
 };
 
 impl Builder<'_> {
@@ -204,8 +204,15 @@ impl Builder<'_> {
     }
 
     pub fn shuffle(&mut self, a: Value, b: Value, mask: &[i32]) -> Value {
-        let start = self.graph.shuffle_lanes.len() as u32;
-        self.graph.shuffle_lanes.extend_from_slice(mask);
+        // Shuffles are shared only if their masks are, so a recent one that is equal serves again.
+        const RECENT_LANES: usize = 128;
+        let pool = &mut self.graph.shuffle_lanes;
+        let recent = pool.len().saturating_sub(RECENT_LANES);
+        let equal = pool[recent..].windows(mask.len()).position(|known| known == mask);
+        let start = equal.map_or_else(
+            || Span::push(pool, mask.iter().copied()).start,
+            |at| (recent + at) as u32,
+        );
         self.add(
             Node::new(Op::Shuffle, self.ty(a).by(mask.len() as u32), &[a, b]).with_detail(start),
         )

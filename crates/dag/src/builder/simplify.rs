@@ -50,16 +50,6 @@ impl Builder<'_> {
         }
     }
 
-    fn rewrite(&mut self, _node: &Node) -> Option<Value> {
-        None
-    }
-
-    /// Whether simplifying may make such a node.
-    #[inline]
-    pub(super) fn may_make(&self, op: Op, result: Type, operand: Type) -> bool {
-        !self.legal_only || self.target.is_legal(op, result, operand)
-    }
-
     /// Folds `node`, or else moves its constant to the right.
     fn simplify_placeless_operands(&mut self, node: &mut Node) -> Option<Value> {
         let operands = self.graph.operands_of(node);

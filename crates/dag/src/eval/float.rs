@@ -21,6 +21,18 @@ macro_rules! in_format {
     };
 }
 
+impl FloatFormat {
+    /// The encoding of the float that is nearest to `number`.
+    #[inline]
+    pub fn encode(self, number: f64) -> u128 {
+        match self {
+            Self::Double => number.to_bits().into(),
+            Self::Single => (number as f32).to_bits().into(),
+            _ => in_format!(self, narrow(widen::<Double>(number.to_bits().into()))),
+        }
+    }
+}
+
 /// One lane of a `node` whose operands or result are floats. Missing operands are zero.
 pub(super) fn evaluate(
     node: &Node,

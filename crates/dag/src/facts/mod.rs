@@ -5,6 +5,8 @@
 //! such as `NSW`. Bits are tracked for integers of at most 64 bits.
 
 mod infer;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use cranelift_entity::EntityRef;

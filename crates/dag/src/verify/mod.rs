@@ -187,3 +187,64 @@ impl Verifier<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Narrow, build};
+    use crate::{Builder, Flags, Node};
+
+    fn complaint(ty: Type, fill: impl FnOnce(&mut Builder, Value)) -> String {
+        let module = Module::default();
+        let (graph, ()) = build(&module, &[ty], |b, a| {
+            fill(b, a[0]);
+            b.unreachable();
+        });
+        verify(&graph, &module, None)
+            .and(verify(&graph, &module, Some(&Narrow)))
+            .unwrap_err()
+            .to_string()
+    }
+
+    #[test]
+    fn wrong_types_are_named() {
+        let found =
+            complaint(Type::I32, |b, a| _ = b.add_as_is(Node::new(Op::ZExt, Type::I8, &[a])));
+        assert_eq!(found, "internal error: `v1: i8 = zext v0`: its types are wrong");
+    }
+
+    #[test]
+    fn a_use_must_be_dominated() {
+        let found = complaint(Type::I1, |b, a| {
+            let (side, join) = (b.new_block(), b.new_block());
+            let (yes, no) = (b.edge(side, &[], 0.0), b.edge(join, &[], 0.0));
+            b.branch(a, yes, no, Flags::empty());
+            b.begin_block(side);
+            let local = b.not(a);
+            b.jump(join, &[]);
+            b.begin_block(join);
+            b.unary(Op::Freeze, local);
+        });
+        assert!(found.ends_with("an operand does not dominate it"), "{found}");
+    }
+
+    #[test]
+    fn an_edge_must_suit_its_target() {
+        let found = complaint(Type::I32, |b, a| {
+            let next = b.new_block();
+            b.jump(next, &[a]);
+            b.begin_block(next);
+            b.param(Type::I64);
+        });
+        assert!(found.ends_with("do not suit its target's parameters"), "{found}");
+    }
+
+    #[test]
+    fn live_nodes_must_be_legal() {
+        let found = complaint(Type::I32, |b, a| {
+            let turned = b.binary(Op::Rotl, a, a);
+            b.call_runtime("f", Type::NONE, &[turned]);
+        });
+        assert!(found.ends_with("rotl v0, v0`: is not legal"), "{found}");
+    }
+}

@@ -1,0 +1,5 @@
+//! Compiles the rewrite rules.
+
+fn main() {
+    sedge_rules::build(sedge_rules::Kind::Rewrite, "rules");
+}
