@@ -88,25 +88,33 @@ impl Walk<'_, '_> {
 
     /// Branches on the old `condition`. Each side is taken to decide half of the cases that either
     /// could.
-    pub(super) fn branch_on(&mut self, condition: Value, yes: Edge, no: Edge, flags: Flags) {
-        let logic =
-            self.state.is_deferred[condition.index()].then(|| self.logic(condition)).flatten();
+    pub(super) fn branch_on(
+        &mut self,
+        block: Block,
+        condition: Value,
+        yes: Edge,
+        no: Edge,
+        flags: Flags,
+    ) {
+        let is_split =
+            self.state.is_deferred[condition.index()] && self.is_private(block, condition);
+        let logic = if is_split { self.logic(condition) } else { None };
         let halved = |edge: Edge| Edge { weight: edge.weight / 2.0, ..edge };
         match logic {
-            Some(Logic::Same(inner)) => self.branch_on(inner, yes, no, flags),
-            Some(Logic::Not(inner)) => self.branch_on(inner, no, yes, flags),
+            Some(Logic::Same(inner)) => self.branch_on(block, inner, yes, no, flags),
+            Some(Logic::Not(inner)) => self.branch_on(block, inner, no, yes, flags),
             Some(Logic::And(first, second)) => {
                 let undecided = self.rebuild.new_edge(yes.weight + no.weight / 2.0);
-                self.branch_on(first, undecided, halved(no), flags);
+                self.branch_on(block, first, undecided, halved(no), flags);
                 if self.rebuild.begin_if_reached(undecided.target) {
-                    self.branch_on(second, yes, halved(no), flags);
+                    self.branch_on(block, second, yes, halved(no), flags);
                 }
             }
             Some(Logic::Or(first, second)) => {
                 let undecided = self.rebuild.new_edge(no.weight + yes.weight / 2.0);
-                self.branch_on(first, halved(yes), undecided, flags);
+                self.branch_on(block, first, halved(yes), undecided, flags);
                 if self.rebuild.begin_if_reached(undecided.target) {
-                    self.branch_on(second, halved(yes), no, flags);
+                    self.branch_on(block, second, halved(yes), no, flags);
                 }
             }
             None => {

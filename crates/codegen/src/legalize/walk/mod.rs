@@ -4,13 +4,18 @@
 
 mod assembly;
 mod conditions;
+mod loads;
+mod sinking;
+mod stores;
 mod terminators;
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
 use sedge_dag::module::OptLevel;
 use sedge_dag::prediction::Predictor;
-use sedge_dag::{Block, Edge, Graph, Node, Op, Type, Uses, Value};
+use sedge_dag::{Access, Block, Edge, Graph, Node, Op, Type, Uses, Value};
+use sinking::Sinking;
+use stores::HeldStore;
 
 use super::operation::is_atomic;
 use super::switch::SwitchState;
@@ -27,6 +32,8 @@ pub(super) struct WalkState {
     /// For each parameter, the only other value that is passed for it, or else itself.
     sole_arguments: Vec<Value>,
     is_deferred: Vec<bool>,
+    sinking: Sinking,
+    held: Vec<HeldStore>,
     blocks: Vec<BlockState>,
     arguments: Vec<Term>,
     /// The old values that wait for their operands to be made.
@@ -49,6 +56,8 @@ struct Walk<'a, 'b> {
     state: &'a mut WalkState,
     rebuild: &'a mut Rebuild<'b>,
     optimizes: bool,
+    /// The latest effect, or else the start of the block.
+    last_barrier: Value,
     /// The old node whose projections were last made in this block, and its results.
     projected: (Value, Terms),
 }
@@ -64,6 +73,12 @@ impl WalkState {
         self.is_deferred.resize(old.value_count(), false);
         self.find_sole_arguments(old);
         rebuild.is_reducible = self.is_reducible(old);
+        let optimizes = rebuild.builder.module.options.opt_level != OptLevel::None;
+        self.sinking.reset(old.blocks.len());
+        if optimizes && old.blocks.len() > 2 {
+            self.flow.weigh(old);
+            self.sinking.plan(old, &self.flow, &self.uses, &mut self.is_deferred);
+        }
 
         self.blocks.clear();
         self.blocks.extend(old.blocks.keys().map(|block| {
@@ -78,9 +93,9 @@ impl WalkState {
         self.arguments.clear();
         rebuild.receive_arguments(&old.signature, &mut self.arguments);
 
-        let optimizes = rebuild.builder.module.options.opt_level != OptLevel::None;
         let projected = (Value::NONE, Terms::new());
-        let mut walk = Walk { old, state: self, rebuild, optimizes, projected };
+        let mut walk =
+            Walk { old, state: self, rebuild, optimizes, last_barrier: Value::NONE, projected };
         let mut is_open = true;
         for block in old.blocks.keys() {
             if is_open || walk.begin_block(block) {
@@ -145,15 +160,48 @@ impl Walk<'_, '_> {
             self.defer_conditions(block);
         }
         let first = old.blocks[block].nodes.start + old.blocks[block].param_count;
-        for value in (first..terminator.as_u32()).map(Value::from_u32) {
-            if self.state.uses.is_live(value)
-                && old.home(value).is_some()
-                && !self.state.is_deferred[value.index()]
-            {
-                self.rebuild_node(value);
+        let mut values = (first..terminator.as_u32()).map(Value::from_u32).peekable();
+        let opens_block = |&value: &Value| {
+            matches!(old[value].op, Op::Project | Op::Landing) || old.home(value).is_none()
+        };
+        while let Some(value) = values.next_if(opens_block) {
+            self.visit(value);
+        }
+        while let Some(value) = self.state.sinking.take_next(block) {
+            self.rebuild_node(value);
+        }
+        self.last_barrier = Value::from_u32(first.saturating_sub(1));
+        values.for_each(|value| self.visit(value));
+        self.release_stores();
+        self.terminate(block, terminator)
+    }
+
+    /// Rebuilds `value` where it stands, if it is needed there.
+    #[inline]
+    fn visit(&mut self, value: Value) {
+        let node = &self.old[value];
+        if !self.state.uses.is_live(value)
+            || self.old.home(value).is_none()
+            || self.state.is_deferred[value.index()]
+        {
+            return;
+        }
+        if self.optimizes {
+            if node.is_effect() {
+                self.last_barrier = value;
+            }
+            if !node.is_shareable() && self.hold_or_release(value, node) {
+                return;
+            }
+            if matches!(node.op, Op::Trunc | Op::And | Op::Or | Op::LShr | Op::AShr) {
+                self.rebuild.builder.location = self.old.location(value);
+                if let Some(term) = self.reload(node) {
+                    self.state.terms[value.index()] = term;
+                    return;
+                }
             }
         }
-        self.terminate(block, terminator)
+        self.rebuild_node(value);
     }
 
     /// What the old `value` has become.
@@ -335,4 +383,9 @@ fn needs_more_than_copying(node: &Node) -> bool {
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::AtomicRmw | Op::CompareExchange => true,
         _ => false,
     }
+}
+
+/// The access that takes the place of several, of which `first` has the lowest address.
+fn merged(first: Access) -> Access {
+    Access::aligned(first.align()).with_space(first.space())
 }

@@ -29,7 +29,7 @@ impl Walk<'_, '_> {
             }
             Op::Branch => {
                 self.mark_exit(block);
-                self.branch_on(node.operand(0), edges[0], edges[1], node.flags);
+                self.branch_on(block, node.operand(0), edges[0], edges[1], node.flags);
             }
             _ => self.end_rarely(block, terminator, &edges),
         }

@@ -1,0 +1,139 @@
+//! Moving a computation or a load into the colder block that alone needs it.
+//!
+//! One backward sweep finds, for each value, the nearest block that dominates its uses, counting
+//! each user where it will end up; so whole expressions move together. Nothing enters a loop.
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
+use sedge_dag::flow::Flow;
+use sedge_dag::{Block, Graph, Op, Uses, Value};
+
+/// How many levels of the dominator tree a search may climb.
+const MAX_CLIMB: u32 = 24;
+/// A node moves only to a block that runs at most this share of the times that its own does.
+const MAX_FREQUENCY_RATIO: f32 = 0.9;
+
+/// Which nodes move to each block. Its memory is reused.
+#[derive(Default)]
+pub(super) struct Sinking {
+    /// For each value, a block that dominates its uses so far.
+    needed_in: Vec<PackedOption<Block>>,
+    /// For each block, the last of its entries in `moves`, which holds its first node.
+    first_move: Vec<u32>,
+    /// A node that moves, and the next move to the same block.
+    moves: Vec<(Value, u32)>,
+    has_effects: Vec<bool>,
+}
+
+/// The end of a list of moves.
+const NO_MOVE: u32 = u32::MAX;
+
+impl Sinking {
+    /// Forgets all moves, for a graph of `block_count` blocks.
+    pub(super) fn reset(&mut self, block_count: usize) {
+        self.moves.clear();
+        self.first_move.clear();
+        self.first_move.resize(block_count, NO_MOVE);
+    }
+
+    /// Chooses the nodes of `graph` that move, and marks them in `is_deferred`.
+    pub(super) fn plan(
+        &mut self,
+        graph: &Graph,
+        flow: &Flow,
+        uses: &Uses,
+        is_deferred: &mut [bool],
+    ) {
+        self.needed_in.clear();
+        self.needed_in.resize(graph.value_count(), None.into());
+        self.has_effects.resize(graph.blocks.len(), false);
+        for (block, data) in graph.blocks.iter().rev() {
+            for edge in graph.edges_from(block) {
+                for &argument in graph.arguments(edge) {
+                    self.note_use(graph, flow, argument, block);
+                }
+            }
+            let mut has_effects = false;
+            for value in
+                (data.nodes.start + data.param_count..data.nodes.end).rev().map(Value::from_u32)
+            {
+                let (node, mut place) = (&graph[value], block);
+                if node.is_effect() {
+                    has_effects |= !matches!(node.op, Op::Jump | Op::Branch | Op::Switch);
+                } else if !uses.is_live(value) {
+                    continue;
+                } else if let Some(needed) = self.needed_in[value.index()].expand()
+                    && needed != block
+                    && (node.is_shareable() || node.op == Op::Load && !has_effects)
+                    && let Some(colder) = self.destination(flow, block, needed, node.op == Op::Load)
+                {
+                    let next = std::mem::replace(
+                        &mut self.first_move[colder.index()],
+                        self.moves.len() as u32,
+                    );
+                    self.moves.push((value, next));
+                    (is_deferred[value.index()], place) = (true, colder);
+                }
+                for &operand in graph.operands_of(node) {
+                    self.note_use(graph, flow, operand, place);
+                }
+            }
+            self.has_effects[block.index()] = has_effects;
+        }
+    }
+
+    /// Takes the first of the nodes that move to `block` and are not yet taken.
+    #[inline]
+    pub(super) fn take_next(&mut self, block: Block) -> Option<Value> {
+        let first = &mut self.first_move[block.index()];
+        let &(value, next) = self.moves.get(*first as usize)?;
+        *first = next;
+        Some(value)
+    }
+
+    #[inline]
+    fn note_use(&mut self, graph: &Graph, flow: &Flow, value: Value, user: Block) {
+        let Some(home) = graph.home(value) else { return };
+        let needed = &mut self.needed_in[value.index()];
+        *needed = Some(match needed.expand() {
+            Some(earlier) if earlier == home || user == home => home,
+            Some(earlier) if earlier != user => {
+                let above =
+                    std::iter::successors(Some(user), |&b| Some(flow.cfg.immediate_dominator(b)));
+                above
+                    .take(MAX_CLIMB as usize)
+                    .find(|&b| flow.cfg.dominates(b, earlier))
+                    .unwrap_or(home)
+            }
+            _ => user,
+        })
+        .into();
+    }
+
+    /// The lowest block, from `needed` up to but without `home`, to which a node had better move.
+    /// A load moves only along edges that are the sole way on, past no effect.
+    fn destination(&self, flow: &Flow, home: Block, needed: Block, is_load: bool) -> Option<Block> {
+        let limit = flow.frequency(home) * MAX_FREQUENCY_RATIO;
+        let (mut block, mut best) = (needed, None);
+        for _ in 0..MAX_CLIMB {
+            if block == home {
+                return best;
+            }
+            if is_load && self.has_effects[block.index()] {
+                best = None;
+            }
+            let stays_outside = flow.loop_of(block).is_none_or(|inner| flow.contains(inner, home));
+            if best.is_none() && stays_outside && flow.frequency(block) <= limit {
+                best = Some(block);
+            }
+            if !is_load && best.is_some() {
+                return best;
+            }
+            if flow.cfg.predecessors(block).len() > 1 {
+                best = None;
+            }
+            block = flow.cfg.immediate_dominator(block);
+        }
+        None
+    }
+}
