@@ -1,4 +1,4 @@
-//! Generates Rust from the instruction table.
+//! Generates Rust from the instruction table and the selection rules.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ mod opcodes;
 mod table;
 
 fn main() -> Result<(), Box<dyn Error>> {
+    sedge_rules::build(sedge_rules::Kind::Selection, "rules");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut rows = Vec::new();
     for path in files_in("table", "table")? {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
-use sedge_dag::{Block, Flags, Graph, Location, Module, Op, Symbol, Value};
+use sedge_dag::{Block, Effects, Flags, Graph, Location, Module, Op, Symbol, Value};
 
 use super::uses::ValueState;
 use crate::mir::{self, Inst, Reg};
@@ -145,9 +145,31 @@ impl<'a> Context<'a> {
     /// Whether `load` is plain, and would read the same here as where it stands.
     #[inline]
     pub fn can_load_here(&self, load: Value) -> bool {
+        let later_effects = |value: Value| self.values[value.index()].later_effects;
         self.graph[load].access().is_plain()
-            && self.values[load.index()].later_effects
-                == self.values[self.root.index()].later_effects
+            && (later_effects(load) == later_effects(self.root) || self.passes_effects(load))
+    }
+
+    /// Whether `load` is near, and conflicts with nothing before the node being selected.
+    fn passes_effects(&self, load: Value) -> bool {
+        if self.graph.home(load) != Some(self.block)
+            || self.root.index() - load.index() > TWIN_DISTANCE
+        {
+            return false;
+        }
+        let effects = |value| Effects::of(self.graph, self.module, value);
+        let own = effects(load);
+        (load.index() + 1..self.root.index()).map(Value::new).all(|between| {
+            let node = &self.graph[between];
+            // Past a call, the address would take the register that the value is spared.
+            !node.is_effect() || node.op == Op::Store && !own.conflicts_with(&effects(between))
+        })
+    }
+
+    /// Whether `value` stands in this block, with no effect between it and the node being selected.
+    #[inline]
+    pub fn has_no_effect_since(&self, value: Value) -> bool {
+        self.values[value.index()].later_effects == self.values[self.root.index()].later_effects
     }
 
     /// The nodes that open `block`, or follow a node, and take results of the node `of`.
@@ -190,10 +212,10 @@ impl<'a> Context<'a> {
     }
 
     /// Leaves the node being selected to the instruction of the earlier node `twin`, unless that
-    /// has a twin already.
+    /// has a twin already or was taken over.
     pub fn leave_to(&mut self, twin: Value) -> bool {
         let state = &mut self.values[twin.index()];
-        let is_free = state.twin.is_none();
+        let is_free = state.twin.is_none() && (state.needs_code || state.reg == Reg::NONE);
         if is_free {
             (state.twin, state.needs_code) = (self.root, true);
         }

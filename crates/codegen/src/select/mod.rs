@@ -19,7 +19,7 @@ use uses::ValueState;
 /// A target that can select instructions.
 pub trait Select {
     /// Makes the target's [`Selector`] for one function, and hands it to [`walk`].
-    fn select(&self, context: Context<'_>) -> Result<()>;
+    fn select<'a>(&'a self, context: Context<'a>) -> Result<()>;
 
     /// Improves neighbouring instructions, once registers and layout are settled.
     fn peephole(&self, function: &mut mir::Function);

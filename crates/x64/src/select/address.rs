@@ -1,0 +1,213 @@
+//! Address modes: folding sums and shifts, from any dominating block, into an access.
+
+use sedge_codegen::mir::{Anchor, Inst, Reg};
+use sedge_dag::{Access, Flags, Node, Op, Value};
+
+use super::constants::anchor_of;
+use super::{Operand, Selector};
+use crate::{modifier, op};
+
+/// How many levels of nodes an address may absorb.
+const MAX_DEPTH: u32 = 4;
+/// The largest displacement, which leaves room to add the offset of a slot or of a part.
+const MAX_DISPLACEMENT: i64 = 1 << 30;
+
+/// `anchor + base + (index << scale) + displacement`, as in an [`Inst`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Address {
+    pub base: Reg,
+    pub index: Reg,
+    pub scale: u8,
+    pub relocation: u8,
+    /// The segment, as bits of [`Inst::modifiers`].
+    pub modifiers: u16,
+    pub displacement: i32,
+    pub anchor: Anchor,
+}
+
+impl Address {
+    #[inline]
+    pub fn at(base: Reg) -> Self {
+        Self { base, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn anchored(anchor: Anchor) -> Self {
+        Self { anchor, ..Self::default() }
+    }
+
+    /// This address, which has no index, plus `index` times 1, 2, 4 or 8.
+    #[inline]
+    pub fn indexed(self, index: Reg, factor: u8) -> Self {
+        Self { index, scale: factor.trailing_zeros() as u8, ..self }
+    }
+
+    #[inline]
+    pub fn offset(self, bytes: i32) -> Self {
+        Self { displacement: self.displacement.wrapping_add(bytes), ..self }
+    }
+
+    /// `inst` with this address.
+    #[inline]
+    pub fn apply(self, mut inst: Inst) -> Inst {
+        (inst.regs[Inst::BASE], inst.regs[Inst::INDEX]) = (self.base, self.index);
+        Inst {
+            scale: self.scale,
+            relocation: self.relocation,
+            modifiers: inst.modifiers | self.modifiers,
+            displacement: self.displacement,
+            anchor: self.anchor,
+            ..inst
+        }
+    }
+}
+
+/// An address in terms of values, none of which has been asked for its register yet.
+#[derive(Clone, Copy)]
+struct Sum {
+    base: Value,
+    index: Value,
+    factor: u8,
+    displacement: i64,
+}
+
+impl Sum {
+    const ZERO: Self = Self { base: Value::NONE, index: Value::NONE, factor: 1, displacement: 0 };
+
+    #[inline]
+    fn plus_number(self, number: i64) -> Option<Self> {
+        let displacement = self.displacement.checked_add(number)?;
+        (-MAX_DISPLACEMENT..MAX_DISPLACEMENT)
+            .contains(&displacement)
+            .then_some(Self { displacement, ..self })
+    }
+
+    #[inline]
+    fn plus_register(self, value: Value) -> Option<Self> {
+        if self.base.is_none() {
+            Some(Self { base: value, ..self })
+        } else {
+            self.index.is_none().then_some(Self { index: value, ..self })
+        }
+    }
+}
+
+/// The bits of [`Inst::modifiers`] for the address space of `access`.
+#[inline]
+pub(crate) fn segment(access: Access) -> u16 {
+    [0, modifier::GS, modifier::FS, 0][usize::from(access.space())]
+}
+
+#[inline]
+fn is_sum(node: &Node) -> bool {
+    node.op == Op::Add || node.op == Op::Or && node.flags.contains(Flags::DISJOINT)
+}
+
+impl Selector<'_> {
+    /// The address that `value` holds.
+    #[inline]
+    pub fn address(&mut self, value: Value) -> Address {
+        let sum = self.plus(Sum::ZERO, value, MAX_DEPTH);
+        self.resolve(sum.unwrap_or(Sum { base: value, ..Sum::ZERO }))
+    }
+
+    /// The address that a load, a store or an atomic operation touches, in its segment.
+    #[inline]
+    pub fn address_of(&mut self, access: &Node) -> Address {
+        Address { modifiers: segment(access.access()), ..self.address(access.operand(0)) }
+    }
+
+    /// Selects the 64-bit sum `value` as the address that it is.
+    pub(super) fn select_address(&mut self, value: Value) {
+        let node = &self.graph[value];
+        let (a, b) = (node.operand(0), node.operand(1));
+        let sum = self.plus_both(Sum::ZERO, a, b, MAX_DEPTH);
+        let address = self.resolve(sum.unwrap_or(Sum { base: a, index: b, ..Sum::ZERO }));
+        let result = self.result(value);
+        self.emit_row(op::LEA, 8, result, &[Operand::Memory(address)]);
+    }
+
+    /// `sum + value`, if an address can hold that.
+    fn plus(&self, sum: Sum, value: Value, depth: u32) -> Option<Sum> {
+        let node = &self.graph[value];
+        let folded = match node.op {
+            Op::Const => sum.plus_number(node.bits() as i64),
+            _ if depth == 0 => None,
+            Op::Add | Op::Or if is_sum(node) && self.is_worth_folding(value, node) => {
+                self.plus_both(sum, node.operand(0), node.operand(1), depth - 1)
+            }
+            Op::Shl if sum.index.is_none() => match self.graph.constant(node.operand(1)) {
+                Some(shift @ 1..=3) if self.is_worth_folding(value, node) => {
+                    Some(self.plus_scaled(sum, node.operand(0), 1 << shift))
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        folded.or_else(|| sum.plus_register(value))
+    }
+
+    fn plus_both(&self, sum: Sum, a: Value, b: Value, depth: u32) -> Option<Sum> {
+        // Failing all else, a part that would take both registers stays whole.
+        let in_turn = |first, first_depth, second| {
+            self.plus(self.plus(sum, first, first_depth)?, second, depth)
+        };
+        in_turn(b, depth, a).or_else(|| in_turn(b, 0, a)).or_else(|| in_turn(a, 0, b))
+    }
+
+    fn plus_scaled(&self, sum: Sum, index: Value, factor: u8) -> Sum {
+        let node = &self.graph[index];
+        if is_sum(node)
+            && let Some(offset) = self.immediate(node.operand(1))
+            && let Some(sum) = sum.plus_number(offset * i64::from(factor))
+            && self.is_worth_folding(index, node)
+        {
+            return Sum { index: node.operand(0), factor, ..sum };
+        }
+        Sum { index, factor, ..sum }
+    }
+
+    /// Whether to redo the sum or shift `value` in an address. That pays if nothing else needs it,
+    /// or if its operands are live anyway; but two registers are not brought into a loop for one.
+    #[inline]
+    fn is_worth_folding(&self, value: Value, node: &Node) -> bool {
+        let is_free = |position| {
+            let operand = node.operand(position);
+            self.graph.home(operand).is_none() || self.cx.assigned(operand).is_some()
+        };
+        let has_one_register = self.graph.home(node.operand(1)).is_none();
+        if self.cx.is_only_address(value) {
+            has_one_register || !self.cx.is_outside_loop(value)
+        } else {
+            (node.op == Op::Shl || is_free(0) && is_free(1)) && !self.cx.is_outside_loop(value)
+        }
+    }
+
+    fn resolve(&mut self, mut sum: Sum) -> Address {
+        let is_anchor = |value: Value| !value.is_none() && anchor_of(&self.graph[value]).is_some();
+        if sum.factor == 1 && is_anchor(sum.index) && !is_anchor(sum.base) {
+            (sum.base, sum.index) = (sum.index, sum.base);
+        }
+        let address = self.resolve_base(&sum);
+        if sum.index.is_none() { address } else { address.indexed(self.reg(sum.index), sum.factor) }
+    }
+
+    /// The address `sum` without its index, in a form that can take one if it has one.
+    #[inline]
+    fn resolve_base(&mut self, sum: &Sum) -> Address {
+        if sum.base.is_none() {
+            return Address::default().offset(sum.displacement as i32);
+        }
+        let node = &self.graph[sum.base];
+        if let Some(anchor) = anchor_of(node)
+            && let Some(Sum { displacement, .. }) = sum.plus_number(node.bits() as i64)
+        {
+            let takes_index = node.op == Op::Slot || self.has_absolute_addresses();
+            return match self.near_address(anchor, displacement) {
+                Some(address) if sum.index.is_none() || takes_index => address,
+                _ => Address::at(self.anchor_reg(anchor)).offset(displacement as i32),
+            };
+        }
+        Address::at(self.reg(sum.base)).offset(sum.displacement as i32)
+    }
+}

@@ -1,0 +1,128 @@
+//! Emitting a row of the instruction table, with a load or a literal folded in where the row has a
+//! memory form. No rule needs to spell those forms out.
+
+use sedge_codegen::mir::{Inst, Opcode, Reg, RegClass, Role, Traits};
+use sedge_dag::{Op, Value};
+
+use super::{Address, Selector};
+use crate::table::{self, Kind, Row};
+
+/// Something that an instruction reads.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operand {
+    /// The value's register or, if it can be folded, its memory.
+    Value(Value),
+    Reg(Reg),
+    Memory(Address),
+    Immediate(i64),
+}
+
+impl Selector<'_> {
+    /// Emits `opcode`, in its VEX form if there is AVX. Without a `result`, a tied row changes the
+    /// memory that is its first operand. If the row reads a fixed register, the last operand is
+    /// put there.
+    pub fn emit_row(&mut self, opcode: Opcode, width: u8, result: Reg, operands: &[Operand]) {
+        let inst = self.fill_row(opcode, width, result, operands);
+        self.emit(inst);
+    }
+
+    /// As [`Selector::emit_row`], into a new temporary.
+    pub fn emit_nested(&mut self, opcode: Opcode, width: u8, operands: &[Operand]) -> Reg {
+        let (class, size) = match Row::of(opcode).operands[0].kind {
+            Kind::Vector(size) => (RegClass::Vector, size.bytes(width)),
+            Kind::Int(size) => (RegClass::Int, size.bytes(width)),
+            _ => (RegClass::Int, width),
+        };
+        let result = self.cx.mir.new_reg(class, size.max(4));
+        self.emit_row(opcode, width, result, operands);
+        result
+    }
+
+    /// The instruction that [`Selector::emit_row`] emits, which must come next.
+    pub fn fill_row(
+        &mut self,
+        opcode: Opcode,
+        width: u8,
+        result: Reg,
+        operands: &[Operand],
+    ) -> Inst {
+        let opcode = self.target.pick(opcode);
+        let info = table::info(opcode);
+        let is_tied = info.roles[0] == Role::TiedDef;
+        let mut inst = Inst { opcode, width, ..Inst::default() };
+        let mut position = 0;
+        if result != Reg::NONE || is_tied {
+            inst.regs[0] = if result == Reg::NONE { Reg::MEMORY } else { result };
+            position = 1;
+        }
+        let (operands, fixed) = match (info.uses.first(), operands) {
+            (Some(reg), [own @ .., last]) => (own, Some((reg, *last))),
+            _ => (operands, None),
+        };
+        let mut may_fold = !operands.iter().any(|operand| matches!(operand, Operand::Memory(_)));
+        let is_swapped = info.traits.contains(Traits::COMMUTATIVE)
+            && matches!(operands, [Operand::Value(first), Operand::Value(second), ..]
+                if self.is_in_memory(*first) && !self.is_in_memory(*second));
+        for index in 0..operands.len() {
+            let mut operand = operands[index ^ usize::from(is_swapped && index < 2)];
+            if let Operand::Value(value) = operand
+                && may_fold
+                && !(is_tied && position == 1)
+                && let Some(address) = self.as_memory(value, &inst, position)
+            {
+                (operand, may_fold) = (Operand::Memory(address), false);
+            }
+            inst.regs[position] = match operand {
+                Operand::Value(value) => self.reg(value),
+                Operand::Reg(reg) => reg,
+                Operand::Memory(address) => {
+                    inst = address.apply(inst);
+                    Reg::MEMORY
+                }
+                Operand::Immediate(immediate) => {
+                    inst.immediate = immediate;
+                    continue;
+                }
+            };
+            position += 1;
+        }
+        match fixed {
+            Some((to, Operand::Value(value))) => self.move_to(to, value),
+            Some((to, Operand::Reg(from))) => self.emit(Inst::copy(width.max(4), to, from)),
+            _ => {}
+        }
+        inst
+    }
+
+    /// Whether `value` is best read from memory: a load that can fold, or a float constant other
+    /// than zero where no loop would keep it in a register.
+    #[inline]
+    pub(super) fn is_in_memory(&self, value: Value) -> bool {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Load => self.cx.can_fold_load(value),
+            Op::FloatConst => {
+                node.float_bits() != 0 && self.cx.flow.loop_of(self.cx.block()).is_none()
+            }
+            _ => false,
+        }
+    }
+
+    /// The address from which `inst` can read `value` as its operand `position`.
+    #[inline]
+    fn as_memory(&mut self, value: Value, inst: &Inst, position: usize) -> Option<Address> {
+        if !self.is_in_memory(value) {
+            return None;
+        }
+        let (node, row) = (&self.graph[value], Row::of(inst.opcode));
+        let size = row.memory_size(position, inst.width)?;
+        if u32::from(size) > node.ty.bytes() {
+            None
+        } else if node.op == Op::FloatConst {
+            Some(self.float_literal(node))
+        } else {
+            let is_aligned = !row.needs_alignment(size) || node.access().align() >= size.into();
+            is_aligned.then(|| self.address_of(node))
+        }
+    }
+}

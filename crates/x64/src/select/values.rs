@@ -1,0 +1,119 @@
+//! The registers of values, and the conversions that share their operand's register.
+
+use sedge_codegen::mir::{Inst, Reg, RegClass};
+use sedge_dag::{Graph, Op, Type, Value};
+
+use super::{Selector, natural_width};
+
+/// The class and the size of a register for values of type `ty`.
+#[inline]
+pub(super) fn home_of(ty: Type) -> (RegClass, u8) {
+    match ty {
+        _ if ty.is_int() => (RegClass::Int, natural_width(ty)),
+        Type::F80 => (RegClass::Slot, 16),
+        _ => (RegClass::Vector, natural_width(ty)),
+    }
+}
+
+/// Whether every way to select `value` leaves only zeros above it in its register.
+fn leaves_zeros_above(graph: &Graph, value: Value) -> bool {
+    use Op::*;
+    let node = &graph[value];
+    match node.op {
+        Const | Load | ZExt => true,
+        And if graph.constant(node.operand(1)).is_some() => true,
+        Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | Rotl
+        | Rotr | FunnelLeft | FunnelRight | Abs | Bswap | Ctpop | Ctlz | Cttz | SExt | Select
+        | FToS => node.ty == Type::I32,
+        _ => false,
+    }
+}
+
+impl Selector<'_> {
+    /// The register that holds `value`, for an instruction to read. The flags are left alone.
+    #[inline]
+    pub fn reg(&mut self, value: Value) -> Reg {
+        self.cx.assigned(value).unwrap_or_else(|| self.first_reg(value))
+    }
+
+    /// The register that the node of `value` writes.
+    #[inline]
+    pub fn result(&mut self, value: Value) -> Reg {
+        self.cx.assigned(value).unwrap_or_else(|| {
+            let reg = self.temporary(self.graph.ty(value));
+            self.cx.assign(value, reg);
+            reg
+        })
+    }
+
+    #[inline]
+    pub fn temporary(&mut self, ty: Type) -> Reg {
+        let (class, size) = home_of(ty);
+        self.cx.mir.new_reg(class, size)
+    }
+
+    #[inline]
+    pub fn copy(&mut self, ty: Type, to: Reg, from: Reg) {
+        self.emit(Inst::copy(home_of(ty).1, to, from));
+    }
+
+    /// Puts `value` in `to`, making it there if it is a constant. The flags are left alone.
+    pub fn move_to(&mut self, to: Reg, value: Value) {
+        match self.maker(&self.graph[value]) {
+            Some(mut maker) => {
+                maker.regs[0] = to;
+                self.emit(maker);
+            }
+            None => {
+                let from = self.reg(value);
+                self.copy(self.graph.ty(value), to, from);
+            }
+        }
+    }
+
+    /// Whether the register of the integer `value` holds only zeros above it. Those above the low
+    /// 32 bits last only if the register is widened.
+    #[inline]
+    pub(super) fn is_zero_extended(&mut self, value: Value) -> bool {
+        self.cx.is_zero_extended(value, leaves_zeros_above)
+    }
+
+    /// Whether `value` is surely dead after the node being selected.
+    #[inline]
+    pub(super) fn dies_here(&self, value: Value) -> bool {
+        self.cx.assigned(value).is_none() && self.graph.home(value) == Some(self.cx.block())
+    }
+
+    fn first_reg(&mut self, value: Value) -> Reg {
+        let (mut source, mut size) = (value, 0);
+        while self.is_free_conversion(source) {
+            size = size.max(natural_width(self.graph.ty(source)));
+            source = self.graph[source].operand(0);
+        }
+        let reg = match self.cx.assigned(source) {
+            Some(reg) => reg,
+            None if self.graph.home(source).is_none() => self.constant(source),
+            None => self.result(source),
+        };
+        if source != value {
+            self.cx.widen(reg, size);
+            if self.cx.assigned(source).is_some() {
+                self.cx.alias(value, reg);
+            }
+        }
+        reg
+    }
+
+    /// Whether the register of the operand of `value` serves for `value` too.
+    #[inline]
+    fn is_free_conversion(&mut self, value: Value) -> bool {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Trunc | Op::AnyExt => node.ty.is_int(),
+            Op::ZExt => node.ty.is_int() && self.is_zero_extended(node.operand(0)),
+            Op::Freeze => self.graph[node.operand(0)].op != Op::Undef && node.ty != Type::F80,
+            Op::Bitcast => home_of(node.ty) == home_of(self.graph.ty(node.operand(0))),
+            _ => false,
+        }
+    }
+}
