@@ -11,3 +11,4 @@ pub mod layout;
 pub mod legalize;
 pub mod mir;
 pub mod select;
+pub mod target;

@@ -1,6 +1,6 @@
 //! The operands of inline assembly, as its template refers to them.
 
-use super::{Function, Inst};
+use super::{Function, Inst, Role};
 
 /// What `$n` stands for in a template. The record is complete once the frame is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -36,9 +36,11 @@ impl Function {
     /// Puts the registers that the allocator chose into `asm_operands[index]`.
     pub fn settle_asm_registers(&mut self, index: usize) {
         let operand = &mut self.asm_operands[index];
-        let chosen = &self.extra_operands[operand.first_virtual as usize..];
-        for (reg, choice) in operand.place.regs.iter_mut().filter(|reg| reg.is_virtual()).zip(chosen) {
-            *reg = choice.reg;
+        let mut next = operand.first_virtual as usize;
+        for reg in operand.place.regs.iter_mut().filter(|reg| reg.is_virtual()) {
+            let chosen = self.extra_operands[next];
+            *reg = chosen.reg;
+            next += if chosen.role == Role::TiedDef { 2 } else { 1 };
         }
     }
 }

@@ -1,0 +1,277 @@
+//! Calling conventions as data, and the one routine that places arguments and results by them.
+//!
+//! A target keeps a [`Rules`] for each convention. Signatures arrive split into legal parts, and
+//! both sides of a call place them with the same code, so the two cannot disagree.
+
+use sedge_dag::{AbiValue, Role, Signature, Type};
+use smallvec::SmallVec;
+
+use crate::mir::{Reg, RegSet};
+
+/// The size and least alignment of each place in the argument area.
+const WORD: u64 = 8;
+
+/// What one calling convention means on one target.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub int_arguments: &'static [Reg],
+    pub vector_arguments: &'static [Reg],
+    pub int_results: &'static [Reg],
+    pub vector_results: &'static [Reg],
+    /// How many of `vector_results` may hold a scalar float of single precision or more.
+    pub scalar_results: usize,
+    /// How many results the floating-point stack takes: extended floats, and singles and doubles
+    /// that find no register.
+    pub stacked_results: u8,
+    /// The registers that are set aside for values with these roles.
+    pub role_registers: &'static [(Role, Reg)],
+    /// Where a function hands back the address at which it stored its result.
+    pub returned_address: Option<Reg>,
+    /// What a callee preserves, unless it returns something there.
+    pub callee_saved: RegSet,
+    /// Whether an argument uses up a register of each kind, so that its position alone chooses
+    /// one. The caller then leaves a word on the stack for each of those registers, and repeats the
+    /// floats of a variadic call in the integer ones.
+    pub is_positional: bool,
+    /// Whether anything larger than a word is passed as the address of a copy.
+    pub large_by_reference: bool,
+    /// The widest vector, in bytes, that a variadic function takes in a register.
+    pub variadic_vector_bytes: u32,
+    /// Whether the callee removes its stack arguments, which lets a tail call pass more of them.
+    pub callee_pops: bool,
+}
+
+/// Where a value crosses from one function to the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Register(Reg),
+    /// This many bytes into the argument area.
+    Stack(u64),
+    /// On the floating-point stack, below the results that come before it.
+    Stacked,
+}
+
+/// How one argument is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Passing {
+    pub place: Place,
+    /// Whether the place holds the address of a copy.
+    pub by_reference: bool,
+    /// An integer register that holds the same bits.
+    pub twin: Option<Reg>,
+}
+
+/// Where the arguments of one signature go.
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    /// One for each parameter.
+    pub passings: SmallVec<[Passing; 8]>,
+    /// The registers that hold arguments.
+    pub registers: RegSet,
+    /// How many of the convention's registers of each kind are used up.
+    pub ints_used: usize,
+    pub vectors_used: usize,
+    /// The size and alignment of the argument area.
+    pub stack_bytes: u64,
+    pub stack_align: u64,
+}
+
+/// Where the results of one signature go.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Results {
+    /// One for each result.
+    pub places: SmallVec<[Place; 2]>,
+    /// The registers that hold results.
+    pub registers: RegSet,
+}
+
+impl Rules {
+    /// Places the parameters of `signature`.
+    pub fn arguments(&self, signature: &Signature) -> Arguments {
+        let mut arguments = Arguments { stack_align: WORD, ..Arguments::default() };
+        if self.is_positional {
+            arguments.stack_bytes = self.int_arguments.len() as u64 * WORD;
+        }
+        for param in &signature.params {
+            let passing = self.pass(param, signature.named_params.is_some(), &mut arguments);
+            if let Place::Register(reg) = passing.place {
+                arguments.registers = arguments.registers.with(reg);
+            }
+            if let Some(twin) = passing.twin {
+                arguments.registers = arguments.registers.with(twin);
+            }
+            arguments.passings.push(passing);
+        }
+        arguments
+    }
+
+    fn pass(&self, param: &AbiValue, is_variadic: bool, arguments: &mut Arguments) -> Passing {
+        let mut passing = Passing { place: Place::Stacked, by_reference: false, twin: None };
+        if let Some(reg) = self.register_for(param.role) {
+            return Passing { place: Place::Register(reg), ..passing };
+        }
+        let mut ty = param.ty;
+        let is_by_value = matches!(param.role, Role::ByValue { .. });
+        if self.large_by_reference && (is_by_value || u64::from(ty.bytes()) > WORD) {
+            (ty, passing.by_reference) = (Type::ADDRESS, true);
+        } else if let Role::ByValue { size } = param.role {
+            passing.place = arguments.take_stack(size.into(), param.align.into());
+            return passing;
+        }
+
+        // The halves of a double word stay together: in two registers, or aligned on the stack.
+        let is_paired = param.whole == Type::I128 && !self.is_positional;
+        let register = if ty.is_int() {
+            let follows_on_stack = || {
+                matches!(arguments.passings.last(), Some(Passing { place: Place::Stack(_), .. }))
+            };
+            let is_barred = is_paired
+                && match param.part {
+                    0 => arguments.ints_used + 2 > self.int_arguments.len(),
+                    _ => follows_on_stack(),
+                };
+            take(self.int_arguments, &mut arguments.ints_used, !is_barred)
+        } else {
+            let is_barred =
+                ty == Type::F80 || is_variadic && ty.bytes() > self.variadic_vector_bytes;
+            take(self.vector_arguments, &mut arguments.vectors_used, !is_barred)
+        };
+        if self.is_positional && register.is_some() {
+            let used = arguments.ints_used.max(arguments.vectors_used);
+            (arguments.ints_used, arguments.vectors_used) = (used, used);
+            passing.twin = (is_variadic && !ty.is_int()).then(|| self.int_arguments[used - 1]);
+        }
+        let size = u64::from(ty.bytes()).next_power_of_two();
+        let align = if is_paired && param.part == 0 { 2 * WORD } else { size };
+        passing.place = register.map_or_else(|| arguments.take_stack(size, align), Place::Register);
+        passing
+    }
+
+    /// Places the results of `signature`, unless there are too many to return in registers.
+    pub fn results(&self, signature: &Signature) -> Option<Results> {
+        let mut results = Results::default();
+        let (mut ints, mut vectors, mut stacked) = (0, 0, 0);
+        for &AbiValue { ty, role, .. } in &signature.results {
+            let register = self.register_for(role).or_else(|| {
+                if ty.is_int() {
+                    return take(self.int_results, &mut ints, true);
+                }
+                let is_scalar = ty.is_float() && ty.bits() > 16;
+                let fits = ty != Type::F80 && (!is_scalar || vectors < self.scalar_results);
+                take(self.vector_results, &mut vectors, fits)
+            });
+            results.places.push(match register {
+                Some(reg) => {
+                    results.registers = results.registers.with(reg);
+                    Place::Register(reg)
+                }
+                None if matches!(ty, Type::F32 | Type::F64 | Type::F80)
+                    && stacked < self.stacked_results =>
+                {
+                    stacked += 1;
+                    Place::Stacked
+                }
+                None => return None,
+            });
+        }
+        Some(results)
+    }
+
+    fn register_for(&self, role: Role) -> Option<Reg> {
+        if role == Role::Plain {
+            return None;
+        }
+        self.role_registers.iter().find(|(known, _)| *known == role).map(|&(_, reg)| reg)
+    }
+}
+
+/// The next of `registers`, if there is one and it `may_be_used`.
+#[inline]
+fn take(registers: &[Reg], used: &mut usize, may_be_used: bool) -> Option<Reg> {
+    let reg = *registers.get(*used).filter(|_| may_be_used)?;
+    *used += 1;
+    Some(reg)
+}
+
+impl Arguments {
+    fn take_stack(&mut self, size: u64, align: u64) -> Place {
+        let align = align.max(WORD);
+        let offset = self.stack_bytes.next_multiple_of(align);
+        self.stack_bytes = offset + size.max(WORD).next_multiple_of(WORD);
+        self.stack_align = self.stack_align.max(align);
+        Place::Stack(offset)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INTS: [Reg; 3] = [Reg::physical(0), Reg::physical(1), Reg::physical(2)];
+    const VECTORS: [Reg; 3] = [Reg::physical(8), Reg::physical(9), Reg::physical(10)];
+    const CHAIN: Reg = Reg::physical(5);
+    const RULES: Rules = Rules {
+        int_arguments: &INTS,
+        vector_arguments: &VECTORS,
+        int_results: &INTS,
+        vector_results: &VECTORS,
+        scalar_results: 1,
+        stacked_results: 1,
+        role_registers: &[(Role::Nest, CHAIN)],
+        returned_address: None,
+        callee_saved: RegSet::EMPTY,
+        is_positional: false,
+        large_by_reference: false,
+        variadic_vector_bytes: 16,
+        callee_pops: false,
+    };
+
+    fn half(part: u16) -> AbiValue {
+        AbiValue { whole: Type::I128, part, ..AbiValue::new(Type::I64) }
+    }
+
+    fn places(rules: &Rules, params: &[AbiValue]) -> Vec<Place> {
+        let signature = Signature { params: params.into(), ..Signature::default() };
+        rules.arguments(&signature).passings.iter().map(|passing| passing.place).collect()
+    }
+
+    #[test]
+    fn a_pair_is_not_split_and_leaves_the_last_register_free() {
+        let word = AbiValue::new(Type::I64);
+        let found = places(&RULES, &[word, word, half(0), half(1), word, word, half(0), half(1)]);
+        assert_eq!(found[2..5], [Place::Stack(0), Place::Stack(8), Place::Register(INTS[2])]);
+        assert_eq!(found[5..], [Place::Stack(16), Place::Stack(32), Place::Stack(40)]);
+    }
+
+    #[test]
+    fn copies_and_extended_floats_are_aligned_on_the_stack() {
+        let copy = AbiValue { role: Role::ByValue { size: 3 }, ..AbiValue::new(Type::ADDRESS) };
+        let chain = AbiValue { role: Role::Nest, ..AbiValue::new(Type::ADDRESS) };
+        assert_eq!(
+            places(
+                &RULES,
+                &[copy, AbiValue::new(Type::F80), chain, AbiValue { align: 64, ..copy }]
+            ),
+            [Place::Stack(0), Place::Stack(16), Place::Register(CHAIN), Place::Stack(64)]
+        );
+    }
+
+    #[test]
+    fn positions_choose_registers_and_large_values_go_by_reference() {
+        let rules = Rules { is_positional: true, large_by_reference: true, ..RULES };
+        let params = [Type::I32, Type::F64, Type::F32.by(4), Type::F32].map(AbiValue::new);
+        let registers = [INTS[0], VECTORS[1], INTS[2]].map(Place::Register);
+        assert_eq!(places(&rules, &params), [&registers[..], &[Place::Stack(24)]].concat());
+    }
+
+    #[test]
+    fn results_overflow_to_the_float_stack_and_then_do_not_fit() {
+        let doubles = |count| Signature {
+            results: vec![AbiValue::new(Type::F64); count].into(),
+            ..Signature::default()
+        };
+        let two = RULES.results(&doubles(2)).unwrap();
+        assert_eq!(two.places[..], [Place::Register(VECTORS[0]), Place::Stacked]);
+        assert_eq!(RULES.results(&doubles(3)), None);
+    }
+}

@@ -1,0 +1,177 @@
+//! What each calling convention means on x86-64.
+//!
+//! The first follows the System V ABI and the Windows one Microsoft's; the rest are LLVM's own, and
+//! agree with the code that it generates.
+
+use sedge_codegen::convention::{Arguments, Results, Rules};
+use sedge_codegen::mir::RegSet;
+use sedge_dag::{Convention, Role, Signature};
+
+use crate::reg::*;
+
+pub const SYSTEM_V: Rules = Rules {
+    int_arguments: &[RDI, RSI, RDX, RCX, R8, R9],
+    vector_arguments: &[XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7],
+    int_results: &[RAX, RDX, RCX],
+    vector_results: &[XMM0, XMM1, XMM2, XMM3],
+    scalar_results: 2,
+    stacked_results: 2,
+    role_registers: &[
+        (Role::Nest, R10),
+        (Role::SwiftError, R12),
+        (Role::SwiftSelf, R13),
+        (Role::SwiftAsync, R14),
+    ],
+    returned_address: Some(RAX),
+    callee_saved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
+    is_positional: false,
+    large_by_reference: false,
+    variadic_vector_bytes: 16,
+    callee_pops: false,
+};
+
+const FAST: Rules = Rules { scalar_results: 4, ..SYSTEM_V };
+
+const TAIL: Rules = Rules { callee_pops: true, ..FAST };
+
+/// Every integer register that a value can live in.
+const ALL_INTS: RegSet = INTS.without(RSP);
+
+const COLD: Rules = Rules { callee_saved: ALL_INTS.without(RAX).union(VECTORS), ..SYSTEM_V };
+
+const PRESERVE_MOST: Rules =
+    Rules { callee_saved: ALL_INTS.without(R11), returned_address: None, ..SYSTEM_V };
+
+const PRESERVE_ALL: Rules =
+    Rules { callee_saved: PRESERVE_MOST.callee_saved.union(VECTORS), ..PRESERVE_MOST };
+
+const PRESERVE_NONE: Rules = Rules {
+    int_arguments: &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX],
+    role_registers: &[(Role::Nest, R10)],
+    callee_saved: RegSet::of(&[RBP]),
+    ..SYSTEM_V
+};
+
+const GHC: Rules = Rules {
+    int_arguments: &[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15],
+    vector_arguments: &[XMM1, XMM2, XMM3, XMM4, XMM5, XMM6],
+    role_registers: &[],
+    callee_saved: RegSet::EMPTY,
+    ..SYSTEM_V
+};
+
+const SWIFT: Rules = Rules {
+    int_results: &[RAX, RDX, RCX, R8],
+    role_registers: &[
+        (Role::ResultAddress, RAX),
+        (Role::Nest, R10),
+        (Role::SwiftError, R12),
+        (Role::SwiftSelf, R13),
+        (Role::SwiftAsync, R14),
+    ],
+    returned_address: None,
+    ..FAST
+};
+
+const SWIFT_TAIL: Rules =
+    Rules { callee_saved: RegSet::of(&[RBX, RBP, R12, R15]), callee_pops: true, ..SWIFT };
+
+const WINDOWS: Rules = Rules {
+    int_arguments: &[RCX, RDX, R8, R9],
+    vector_arguments: &[XMM0, XMM1, XMM2, XMM3],
+    callee_saved: SYSTEM_V.callee_saved.union(RegSet::of(&[
+        RSI, RDI, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13, XMM14, XMM15,
+    ])),
+    is_positional: true,
+    large_by_reference: true,
+    ..SYSTEM_V
+};
+
+/// The size of a return address.
+pub const RETURN_ADDRESS_BYTES: i32 = 8;
+/// The alignment of the stack at calls.
+pub const STACK_ALIGN: u32 = 16;
+
+#[inline]
+pub fn rules(convention: Convention) -> &'static Rules {
+    match convention {
+        Convention::C | Convention::SystemV => &SYSTEM_V,
+        Convention::Fast => &FAST,
+        Convention::Tail => &TAIL,
+        Convention::Cold => &COLD,
+        Convention::PreserveMost => &PRESERVE_MOST,
+        Convention::PreserveAll => &PRESERVE_ALL,
+        Convention::PreserveNone => &PRESERVE_NONE,
+        Convention::Ghc => &GHC,
+        Convention::Swift => &SWIFT,
+        Convention::SwiftTail => &SWIFT_TAIL,
+        Convention::Windows => &WINDOWS,
+    }
+}
+
+/// Whether the results of `signature`, split into legal parts, can be returned in registers.
+pub fn results_fit_registers(signature: &Signature) -> bool {
+    rules(signature.convention).results(signature).is_some()
+}
+
+/// All that the two sides of a call agree on.
+#[derive(Clone, Debug, Default)]
+pub struct Contract {
+    pub arguments: Arguments,
+    pub results: Results,
+    /// The registers that the callee gives back as it found them.
+    pub preserved: RegSet,
+    /// How many bytes of arguments the callee removes from the stack.
+    pub popped_bytes: i32,
+}
+
+impl Contract {
+    /// The contract of a legalized signature.
+    pub fn of(signature: &Signature) -> sedge_dag::Result<Self> {
+        use sedge_dag::Error;
+        let rules = rules(signature.convention);
+        let mut arguments = rules.arguments(signature);
+        let Some(results) = rules.results(signature) else {
+            return Err(Error::Internal("results that do not fit their registers".to_owned()));
+        };
+        if arguments.stack_bytes + arguments.stack_align > sedge_codegen::frame::MAX_FRAME_BYTES {
+            return Err(Error::Unsupported("2 GiB or more of arguments".to_owned()));
+        }
+        let mut popped_bytes = 0;
+        if rules.callee_pops && signature.named_params.is_none() {
+            // With the return address, the area is a multiple of the stack's alignment, so a tail
+            // call that trades it for another leaves the stack aligned.
+            let with_address = arguments.stack_bytes as u32 + RETURN_ADDRESS_BYTES as u32;
+            popped_bytes = with_address.next_multiple_of(STACK_ALIGN) as i32 - RETURN_ADDRESS_BYTES;
+            arguments.stack_bytes = popped_bytes as u64;
+        }
+        let preserved = rules.callee_saved - results.registers;
+        Ok(Self { arguments, results, preserved, popped_bytes })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sedge_dag::{AbiValue, Type};
+
+    use super::*;
+
+    fn contract(convention: Convention, params: usize, results: usize) -> Contract {
+        let words = |count| std::iter::repeat_n(AbiValue::new(Type::I64), count);
+        let (params, results) = (words(params).collect(), words(results).collect());
+        Contract::of(&Signature { convention, params, results, named_params: None }).unwrap()
+    }
+
+    #[test]
+    fn a_popped_area_keeps_the_stack_aligned() {
+        let popped = [0, 7, 8, 9].map(|count| contract(Convention::Tail, count, 0).popped_bytes);
+        assert_eq!(popped, [8, 8, 24, 24]);
+        assert_eq!(contract(Convention::C, 9, 0).popped_bytes, 0);
+    }
+
+    #[test]
+    fn a_result_register_is_not_preserved() {
+        assert!(contract(Convention::PreserveMost, 0, 0).preserved.contains(RAX));
+        assert!(!contract(Convention::PreserveMost, 0, 1).preserved.contains(RAX));
+    }
+}

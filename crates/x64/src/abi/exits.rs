@@ -1,0 +1,306 @@
+//! The ways out of a function: returns and tail calls, and the canary that guards both.
+
+use sedge_codegen::convention::Place;
+use sedge_codegen::mir::{Anchor, Extra, Inst, Reg, RegSet};
+use sedge_dag::module::CodeModel;
+use sedge_dag::{Error, Op, Result, Role, Type, Value};
+use smallvec::SmallVec;
+
+use super::calls::Copies;
+use super::conventions::{Contract, RETURN_ADDRESS_BYTES, STACK_ALIGN, rules};
+use super::moves::incoming;
+use crate::reg::{INTS, RSP};
+use crate::select::{Address, Selector};
+use crate::{modifier, op};
+
+/// Where the C library keeps the canary's value in the thread's control block.
+const GUARD_OFFSET: i32 = 0x28;
+
+impl Selector<'_> {
+    pub(crate) fn select_return(&mut self, value: Value) -> Result<()> {
+        for (index, &result) in self.graph.operands(value).iter().enumerate().rev() {
+            if self.abi.own.results.places[index] == Place::Stacked {
+                self.x87_push(result);
+            }
+        }
+        for (index, &result) in self.graph.operands(value).iter().enumerate() {
+            if let Place::Register(reg) = self.abi.own.results.places[index] {
+                self.move_to(reg, result);
+            }
+        }
+        self.emit_return()
+    }
+
+    /// Returns, with the results in their places already.
+    fn emit_return(&mut self) -> Result<()> {
+        let mut uses = self.abi.own.results.registers;
+        let returned_address = rules(self.graph.signature.convention).returned_address;
+        if let Some(((_, address), reg)) = self.abi.result_address.zip(returned_address) {
+            self.copy(Type::ADDRESS, reg, address);
+            uses = uses.with(reg);
+        }
+        let ret = match u16::try_from(self.abi.own.popped_bytes) {
+            Ok(0) => Inst::new(op::RET, 0, &[]),
+            Ok(bytes) => Inst::new(op::RET_IMM, 0, &[]).with_immediate(bytes.into()),
+            Err(_) => {
+                return Err(Error::Unsupported("popping 64 KiB or more of arguments".to_owned()));
+            }
+        };
+        self.emit_exit(ret, Extra { uses, ..Extra::default() });
+        Ok(())
+    }
+
+    fn emit_exit(&mut self, exit: Inst, extra: Extra) {
+        if let Some(canary) = self.cx.mir.frame.canary {
+            let guard = self.load_guard();
+            self.emit_at(
+                op::CMP,
+                8,
+                &[guard, Reg::MEMORY],
+                Address::anchored(Anchor::Slot(canary)),
+            );
+        }
+        let extra = self.cx.mir.new_extra(extra);
+        self.emit(Inst { extra, ..exit });
+    }
+
+    pub(super) fn set_canary(&mut self) {
+        if let Some(canary) = self.cx.mir.frame.canary {
+            let guard = self.load_guard();
+            self.store_to(Type::I64, Address::anchored(Anchor::Slot(canary)), guard);
+        }
+    }
+
+    fn load_guard(&mut self) -> Reg {
+        let is_kernel = self.cx.module.options.code_model == CodeModel::Kernel;
+        let modifiers = if is_kernel { modifier::GS } else { modifier::FS };
+        let guard = self.temporary(Type::I64);
+        let load = Inst::new(op::LOAD, 8, &[guard, Reg::MEMORY]);
+        self.emit(Inst { modifiers, displacement: GUARD_OFFSET, ..load });
+        guard
+    }
+
+    /// Whether the `TailCall` node `value` can be a jump. It is an error if it must, and cannot.
+    pub(super) fn can_jump(&self, value: Value, callee: &Contract) -> Result<bool> {
+        match self.obstacle(value, callee) {
+            Some(obstacle) if self.call_at(value).must_tail => {
+                Err(Error::Unsupported(format!("a required tail call that {obstacle}")))
+            }
+            obstacle => Ok(obstacle.is_none()),
+        }
+    }
+
+    fn obstacle(&self, value: Value, callee: &Contract) -> Option<&'static str> {
+        let (graph, call, own) = (self.graph, self.call_at(value), &self.abi.own);
+        let arguments = &graph.operands(value)[1..];
+        let passes_own = |argument: Value, is_right: &dyn Fn(usize) -> bool| {
+            graph[argument].op == Op::Argument && is_right(graph[argument].detail as usize)
+        };
+        if !(own.preserved - callee.preserved).is_empty() {
+            return Some("preserves fewer registers than its caller");
+        }
+        let is_ignored =
+            own.results.places.is_empty() && !callee.results.places.contains(&Place::Stacked);
+        if own.results != callee.results && !is_ignored {
+            return Some("returns its results in other places than its caller");
+        }
+        let fits = match (own.popped_bytes, callee.popped_bytes) {
+            (0, 0) => callee.arguments.stack_bytes <= own.arguments.stack_bytes,
+            (own, callee) => own != 0 && callee != 0,
+        };
+        if !fits || callee.arguments.stack_align > own.arguments.stack_align.max(STACK_ALIGN.into())
+        {
+            return Some("needs more stack for its arguments than its caller has");
+        }
+
+        let mut hands_on_address = false;
+        let params = call.signature.params.iter().zip(&callee.arguments.passings);
+        for (index, ((param, passing), &argument)) in params.zip(arguments).enumerate() {
+            let own_passing = |index| own.arguments.passings.get(index);
+            hands_on_address |= param.role == Role::ResultAddress
+                && passes_own(argument, &|index| graph.signature.params[index].role == param.role);
+            // The epilogue would put the caller's value back.
+            if matches!(passing.place, Place::Register(reg) if own.preserved.contains(reg))
+                && !passes_own(argument, &|index| own_passing(index) == Some(passing))
+            {
+                return Some("changes an argument in a register that its caller must preserve");
+            }
+            if passing.by_reference && !(call.must_tail && own_passing(index) == Some(passing)) {
+                return Some("passes the address of a copy");
+            }
+            if matches!(param.role, Role::ByValue { .. })
+                && !call.must_tail
+                && !self.is_in_place(argument, passing.place, callee)
+            {
+                return Some("passes a copy");
+            }
+        }
+        let returns_address = rules(graph.signature.convention).returned_address.is_some()
+            && graph.signature.params.iter().any(|param| param.role == Role::ResultAddress);
+        let callee_returns_address = rules(call.signature.convention).returned_address.is_some();
+        (returns_address && !call.must_tail && !(hands_on_address && callee_returns_address))
+            .then_some("does not return its caller's result address")
+    }
+
+    /// Whether a tail call passes `argument` in the very stack memory that it came in.
+    fn is_in_place(&self, argument: Value, place: Place, callee: &Contract) -> bool {
+        let (node, own) = (&self.graph[argument], &self.abi.own);
+        let shift = own.popped_bytes - callee.popped_bytes;
+        let Place::Stack(offset) = place else { return false };
+        node.op == Op::Argument && {
+            let index = node.detail as usize;
+            let passing = own.arguments.passings[index];
+            !passing.by_reference
+                && passing.place == Place::Stack(offset.wrapping_add_signed(shift.into()))
+        }
+    }
+
+    /// The parameters of the tail call `value` that must be stored, each with its offset.
+    fn stored_arguments(&self, value: Value, callee: &Contract) -> SmallVec<[(usize, i64); 4]> {
+        let shift = i64::from(self.abi.own.popped_bytes - callee.popped_bytes);
+        let params = &self.call_at(value).signature.params;
+        let arguments = callee.arguments.passings.iter().zip(&self.graph.operands(value)[1..]);
+        let stored = arguments.enumerate().filter_map(|(index, (passing, &argument))| {
+            let Place::Stack(offset) = passing.place else { return None };
+            let stays = self.is_in_place(argument, passing.place, callee)
+                && self.graph.signature.params[self.graph[argument].detail as usize].role
+                    == params[index].role;
+            (!stays && !passing.by_reference).then_some((index, offset as i64 + shift))
+        });
+        stored.collect()
+    }
+
+    /// Whether jumping to the tail call `value` writes over the function's own stack arguments.
+    pub(super) fn overwrites_arguments(&self, value: Value, callee: &Contract) -> bool {
+        self.abi.own.popped_bytes != callee.popped_bytes
+            || !self.stored_arguments(value, callee).is_empty()
+    }
+
+    pub(super) fn select_tail_call(&mut self, value: Value, callee: &Contract) -> Result<()> {
+        if !self.can_jump(value, callee)? {
+            return self.call_and_return(value, callee);
+        }
+        let (call, target) = (self.call_at(value), self.graph.operands(value)[0]);
+        let shift = self.abi.own.popped_bytes - callee.popped_bytes;
+        let copies = if callee.arguments.stack_bytes == 0 {
+            Copies::new()
+        } else {
+            self.replace_arguments(value, callee)
+        };
+
+        let mut uses = self.pass_registers(value, callee, &copies);
+        if call.must_tail && call.signature.named_params.is_some() {
+            for index in 0..self.abi.forwarded.len() {
+                let (reg, keeper, ty) = self.abi.forwarded[index];
+                if !uses.contains(reg) && !self.abi.own.preserved.contains(reg) {
+                    self.copy(ty, reg, keeper);
+                    uses = uses.with(reg);
+                }
+            }
+        } else {
+            uses |= self.count_vectors(call, callee);
+        }
+
+        let mut jump = match self.direct_callee(target) {
+            Some(call) if call.opcode == op::CALL => Inst { opcode: op::TAIL_JUMP, ..call },
+            Some(call) => Inst { opcode: op::TAIL_INDIRECT, ..call },
+            None => {
+                let may_load = callee.arguments.stack_bytes == 0;
+                Inst::new(op::TAIL_INDIRECT, 8, &[self.load_target(target, uses, may_load)?])
+            }
+        };
+        if call.untracked && jump.opcode == op::TAIL_INDIRECT {
+            jump.modifiers |= modifier::NO_TRACK;
+        }
+        let extra = Extra { uses, detail: self.graph[value].detail, ..Extra::default() };
+        self.emit_exit(jump.with_immediate(shift.into()), extra);
+        Ok(())
+    }
+
+    /// Puts the address to jump to into a register that the epilogue leaves alone.
+    fn load_target(&mut self, target: Value, taken: RegSet, may_load: bool) -> Result<Reg> {
+        let free = INTS.without(RSP) - taken - self.abi.own.preserved - self.cx.mir.reserved;
+        let Some(reg) = free.first() else {
+            return Err(Error::Unsupported(
+                "a tail call with no register left for its callee".to_owned(),
+            ));
+        };
+        if may_load && self.cx.can_fold_load(target) {
+            let address = self.address_of(&self.graph[target]);
+            self.load_from(Type::ADDRESS, reg, address);
+        } else {
+            self.move_to(reg, target);
+        }
+        Ok(reg)
+    }
+
+    /// Writes a tail call's stack arguments over the function's own, and moves the return address
+    /// to just below them. Everything in that area is read before anything is written.
+    fn replace_arguments(&mut self, value: Value, callee: &Contract) -> Copies {
+        let params = &self.call_at(value).signature.params;
+        let arguments = &self.graph.operands(value)[1..];
+        let shift = self.abi.own.popped_bytes - callee.popped_bytes;
+        let return_address = (shift != 0).then(|| {
+            let address = self.temporary(Type::ADDRESS);
+            self.load_from(Type::ADDRESS, address, incoming((-RETURN_ADDRESS_BYTES).into()));
+            address
+        });
+
+        let mut writes = SmallVec::<[(usize, Address); 4]>::new();
+        writes.extend(
+            self.stored_arguments(value, callee)
+                .iter()
+                .map(|&(index, offset)| (index, incoming(offset))),
+        );
+        let mut copies = Copies::new();
+        for index in
+            (0..params.len()).filter(|&index| callee.arguments.passings[index].by_reference)
+        {
+            let keeper = self.temporary(Type::ADDRESS);
+            self.abi.references.push((index, keeper));
+            writes.push((index, Address::at(keeper)));
+            copies.push(keeper);
+        }
+
+        let mut staged = SmallVec::<[(Address, Address, u32); 2]>::new();
+        for &(index, place) in &writes {
+            if let Role::ByValue { size } = params[index].role {
+                let stage = Address::anchored(Anchor::Slot(self.new_slot(size.into(), 8)));
+                self.store_argument(&params[index], stage, arguments[index]);
+                staged.push((place, stage, size));
+            }
+        }
+        for &(index, place) in &writes {
+            if !matches!(params[index].role, Role::ByValue { .. }) {
+                self.store_argument(&params[index], place, arguments[index]);
+            }
+        }
+        for (place, stage, size) in staged {
+            self.copy_memory(place, stage, size);
+        }
+        if let Some(address) = return_address {
+            self.store_to(Type::ADDRESS, incoming((shift - RETURN_ADDRESS_BYTES).into()), address);
+        }
+        copies
+    }
+
+    fn call_and_return(&mut self, value: Value, callee: &Contract) -> Result<()> {
+        let (signature, own) = (&self.call_at(value).signature, &self.graph.signature.results);
+        let mut results = SmallVec::<[Option<Reg>; 4]>::from_elem(None, signature.results.len());
+        for (index, result) in own.iter().enumerate().take(results.len()) {
+            results[index] = Some(self.temporary(result.ty));
+        }
+        self.emit_call(value, callee);
+        self.take_results(signature, callee, &results);
+        for (index, result) in own.iter().enumerate().rev() {
+            let Some(&Some(from)) = results.get(index) else {
+                return Err(Error::Internal("a tail call with too few results".to_owned()));
+            };
+            match self.abi.own.results.places[index] {
+                Place::Register(reg) => self.copy(result.ty, reg, from),
+                _ => self.x87_push_register(result.ty, from),
+            }
+        }
+        self.emit_return()
+    }
+}

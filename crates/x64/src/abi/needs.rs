@@ -1,0 +1,209 @@
+//! Looks a function over before it is selected, and reserves what its frame may need.
+
+use sedge_codegen::frame::Needs;
+use sedge_codegen::mir::{RegClass, RegSet, SlotData};
+use sedge_dag::module::{FramePointer, FunctionInfo, StackProtector};
+use sedge_dag::{Convention, Error, Op, Result, Type, Value};
+
+use super::State;
+use super::conventions::{Contract, STACK_ALIGN, rules};
+use crate::reg::{INTS, R11, R12, R13, R14, R15, RAX, RBP, RBX, RSP};
+use crate::select::Selector;
+use crate::special::named_registers;
+
+/// What a function's nodes ask of its frame.
+#[derive(Default)]
+struct Survey {
+    is_dynamic: bool,
+    has_alloca: bool,
+    reads_frame_pointer: bool,
+    is_over_aligned: bool,
+    makes_calls: bool,
+    forwards_arguments: bool,
+    overwrites_arguments: bool,
+    /// Registers that a call or some assembly writes, and so cannot hold a pointer to the frame.
+    contested: RegSet,
+}
+
+impl<'a> Selector<'a> {
+    /// What shapes the code of the function being selected.
+    pub(crate) fn info(&self) -> &'a FunctionInfo {
+        self.cx.module.function(self.cx.function).expect("only functions are selected")
+    }
+
+    /// Prepares for the function's calls and frame. Comes before any block is selected.
+    pub(crate) fn begin_abi(&mut self) -> Result<()> {
+        self.abi = State { own: Contract::of(&self.graph.signature)?, ..State::default() };
+        let stack_align = self.cx.module.options.stack_align.unwrap_or(STACK_ALIGN);
+        self.cx.mir.frame = Needs { stack_align, outgoing_align: stack_align, ..Needs::default() };
+        self.cx.mir.callee_saved = self.abi.own.preserved;
+
+        let survey = self.survey()?;
+        if !self.info().is_naked {
+            self.choose_frame_registers(&survey)?;
+            self.choose_canary(&survey);
+        }
+        if survey.forwards_arguments {
+            self.keep_unnamed_registers();
+        }
+        if self.abi.starts_variadic_list {
+            self.make_register_save_area();
+        }
+        self.prepare_arguments(survey.overwrites_arguments);
+        Ok(())
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        let graph = self.graph;
+        let mut survey =
+            Survey { contested: self.abi.own.arguments.registers, ..Survey::default() };
+        for value in (0..graph.value_count() as u32).map(Value::from_u32) {
+            let node = &graph[value];
+            self.abi.has_wide_vectors |= node.ty.is_vector() && node.ty.bytes() > 16;
+            match node.op {
+                Op::Call | Op::Invoke | Op::TailCall => self.survey_call(value, &mut survey)?,
+                Op::InlineAsm | Op::AsmGoto => {
+                    let asm = &graph.inline_asms[node.detail as usize];
+                    let named = named_registers(&asm.constraints);
+                    survey.contested |= named;
+                    self.abi.has_result_edges |= node.op == Op::AsmGoto;
+                    if asm.align_stack || named.contains(RSP) {
+                        self.cx.mir.frame.acts_as_caller = true;
+                        self.cx.mir.frame.spans_function = true;
+                    }
+                }
+                Op::DynamicAlloca => (survey.is_dynamic, survey.has_alloca) = (true, true),
+                Op::StackRestore => survey.is_dynamic = true,
+                Op::FrameAddress => survey.reads_frame_pointer = true,
+                Op::ReturnAddress => survey.reads_frame_pointer |= node.detail > 0,
+                Op::CompareExchange if node.ty == Type::NONE => {
+                    survey.contested = survey.contested.with(RBX);
+                }
+                Op::VaStart => self.abi.starts_variadic_list = true,
+                _ => {}
+            }
+        }
+        let stack_align = self.cx.mir.frame.stack_align;
+        survey.is_over_aligned |= stack_align < STACK_ALIGN
+            || self.info().realign_stack.is_some()
+            || graph.slots.values().any(|slot| slot.align > stack_align.into());
+        Ok(survey)
+    }
+
+    fn survey_call(&mut self, value: Value, survey: &mut Survey) -> Result<()> {
+        let (graph, op) = (self.graph, self.graph[value].op);
+        let call = &graph.calls[graph[value].detail as usize];
+        let signature = &call.signature;
+        self.abi.has_result_edges |= op == Op::Invoke;
+        self.cx.mir.returns_twice |= call.returns_twice;
+        self.cx.mir.frame.spans_function |= call.returns_twice;
+
+        let is_ordinary = matches!(signature.convention, Convention::C | Convention::Fast)
+            && signature.params.iter().all(|param| {
+                param.align <= STACK_ALIGN && !param.ty.is_vector() && !is_swift(param.role)
+            });
+        if is_ordinary && op != Op::TailCall {
+            survey.makes_calls = true;
+            return Ok(());
+        }
+        let contract = Contract::of(signature)?;
+        if op == Op::TailCall && self.can_jump(value, &contract)? {
+            survey.forwards_arguments |= call.must_tail && signature.named_params.is_some();
+            survey.overwrites_arguments |= self.overwrites_arguments(value, &contract);
+            survey.contested |= contract.arguments.registers;
+            let frame = &mut self.cx.mir.frame;
+            let shift = self.abi.own.popped_bytes - contract.popped_bytes;
+            frame.tail_growth = frame.tail_growth.max((-shift).max(0) as u32);
+            frame.spans_function |= shift != 0;
+            return Ok(());
+        }
+        survey.makes_calls = true;
+        survey.contested |= contract.arguments.registers | (INTS - contract.preserved);
+        let mut copies = signature.params.iter().zip(&contract.arguments.passings);
+        survey.is_over_aligned |= contract.arguments.stack_align > STACK_ALIGN.into()
+            || copies.any(|(param, passing)| {
+                passing.by_reference && param.align.max(param.ty.bytes()) > STACK_ALIGN
+            });
+        // The stack pointer is astray from such a callee's return until it is put back.
+        survey.is_dynamic |= contract.popped_bytes != 0;
+        if contract.popped_bytes != 0 && op == Op::Invoke && self.abi.landing_stack.is_none() {
+            self.abi.landing_stack = Some(self.new_slot(8, 8));
+        }
+        Ok(())
+    }
+
+    fn choose_frame_registers(&mut self, survey: &Survey) -> Result<()> {
+        let is_needed = survey.is_dynamic || survey.reads_frame_pointer || survey.is_over_aligned;
+        let is_wanted = match self.info().frame_pointer {
+            FramePointer::None => false,
+            FramePointer::NonLeaf => survey.makes_calls,
+            FramePointer::All => true,
+        };
+        let refusal = |what| Error::Unsupported(format!("a frame that needs {what}"));
+        let mir = &mut *self.cx.mir;
+        mir.frame.is_dynamic = survey.is_dynamic;
+        mir.frame.spans_function |= survey.is_dynamic;
+        if !survey.contested.contains(RBP) && (is_needed || is_wanted) {
+            mir.frame.frame_pointer = Some(RBP);
+            mir.reserved = mir.reserved.with(RBP);
+        } else if is_needed {
+            return Err(refusal("`rbp`, which a call or inline assembly also takes"));
+        }
+        if survey.is_dynamic && survey.is_over_aligned {
+            let mut free = [RBX, R15, R14, R13, R12].into_iter();
+            let Some(base) = free.find(|&reg| !survey.contested.contains(reg)) else {
+                return Err(refusal("a base pointer, in a function that leaves none alone"));
+            };
+            mir.frame.base_pointer = Some(base);
+            mir.reserved = mir.reserved.with(base);
+        }
+        // No convention passes arguments in both, and a variadic one uses neither.
+        let is_taken = self.abi.own.arguments.registers.contains(R11);
+        mir.frame.scratch = if is_taken { RBX } else { R11 };
+        Ok(())
+    }
+
+    fn choose_canary(&mut self, survey: &Survey) {
+        let is_protected = match self.info().stack_protector {
+            StackProtector::Never => false,
+            StackProtector::IfGuarded => {
+                survey.has_alloca || self.graph.slots.values().any(|slot| slot.is_guarded)
+            }
+            StackProtector::Always => true,
+        };
+        if is_protected {
+            let canary = Some(self.new_slot(8, 8));
+            let frame = &mut self.cx.mir.frame;
+            (frame.canary, frame.acts_as_caller, frame.spans_function) = (canary, true, true);
+        }
+    }
+
+    /// Sets aside a virtual register for each argument register that the signature leaves unnamed.
+    fn keep_unnamed_registers(&mut self) {
+        let (rules, named) = (rules(self.graph.signature.convention), &self.abi.own.arguments);
+        let mut ints = rules.int_arguments[named.ints_used..].to_vec();
+        if !rules.is_positional && !rules.int_arguments.contains(&RAX) {
+            ints.push(RAX);
+        }
+        for reg in ints {
+            let keeper = self.cx.mir.new_reg(RegClass::Int, 8);
+            self.abi.forwarded.push((reg, keeper, Type::I64));
+        }
+        if self.may_use_vectors() {
+            for &reg in &rules.vector_arguments[self.abi.own.arguments.vectors_used..] {
+                let keeper = self.cx.mir.new_reg(RegClass::Vector, 16);
+                self.abi.forwarded.push((reg, keeper, Type::I64.by(2)));
+            }
+        }
+    }
+
+    /// A new piece of the frame.
+    pub(crate) fn new_slot(&mut self, size: u64, align: u64) -> sedge_dag::Slot {
+        self.cx.mir.slots.push(SlotData { size, align, is_guarded: false })
+    }
+}
+
+fn is_swift(role: sedge_dag::Role) -> bool {
+    use sedge_dag::Role::{SwiftAsync, SwiftError, SwiftSelf};
+    matches!(role, SwiftAsync | SwiftError | SwiftSelf)
+}

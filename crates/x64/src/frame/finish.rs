@@ -1,0 +1,105 @@
+//! Instructions that the processor wants where control enters or leaves a function.
+
+use cranelift_entity::EntityRef;
+use sedge_codegen::frame::Subject;
+use sedge_codegen::mir::{Block, Function, Inst, Traits};
+use sedge_dag::{AbiValue, Call};
+
+use crate::{op, table};
+
+/// The graph's description of the call or tail call `inst`, if it has one.
+fn call_of<'a>(subject: Subject<'a>, function: &Function, inst: &Inst) -> Option<&'a Call> {
+    let is_call =
+        matches!(inst.opcode, op::CALL | op::CALL_INDIRECT | op::TAIL_JUMP | op::TAIL_INDIRECT);
+    subject.graph.calls.get(function.extra(inst).filter(|_| is_call)?.detail as usize)
+}
+
+fn has_wide(values: &[AbiValue]) -> bool {
+    values.iter().any(|value| value.ty.bytes() > 16)
+}
+
+/// Puts `vzeroupper` before each call and exit that may be reached with the upper half of some
+/// vector register in use, since that would slow down any SSE code beyond.
+pub(super) fn clear_upper_halves(subject: Subject<'_>, function: &mut Function) {
+    let enters_dirty = has_wide(&subject.graph.signature.params);
+    if !enters_dirty && function.insts.iter().all(|inst| inst.width != 32) {
+        return;
+    }
+    let mut starts_dirty = vec![false; function.blocks.len()];
+    starts_dirty[0] = enters_dirty;
+    let mut worklist: Vec<Block> = function.blocks.keys().rev().collect();
+    while let Some(block) = worklist.pop() {
+        let mut is_dirty = starts_dirty[block.index()];
+        for inst in function.block_insts(block) {
+            needs_clearing(subject, function, inst, &mut is_dirty);
+        }
+        for edge in function.edges_from(block).iter().filter(|_| is_dirty) {
+            if !std::mem::replace(&mut starts_dirty[edge.target.index()], true) {
+                worklist.push(edge.target);
+            }
+        }
+    }
+    for block in function.blocks.keys() {
+        let (mut is_dirty, mut ahead) = (starts_dirty[block.index()], starts_dirty[block.index()]);
+        let mut insts = function.block_insts(block).iter();
+        if insts.any(|inst| needs_clearing(subject, function, inst, &mut ahead)) {
+            function.rewrite_block(block, |function, inst| {
+                if needs_clearing(subject, function, &inst, &mut is_dirty) {
+                    function.insts.push(Inst {
+                        location: inst.location,
+                        ..Inst::new(op::VZEROUPPER, 0, &[])
+                    });
+                }
+                function.insts.push(inst);
+            });
+        }
+    }
+}
+
+/// Whether the upper halves are to be cleared before `inst`. Moves `is_dirty` past it.
+fn needs_clearing(
+    subject: Subject<'_>,
+    function: &Function,
+    inst: &Inst,
+    is_dirty: &mut bool,
+) -> bool {
+    if !table::info(inst.opcode).traits.intersects(Traits::CALL | Traits::EXIT) {
+        *is_dirty = (*is_dirty || inst.width == 32) && inst.opcode != op::VZEROUPPER;
+        return false;
+    }
+    let (passes_wide, gets_wide) = match call_of(subject, function, inst) {
+        Some(call) => (has_wide(&call.signature.params), has_wide(&call.signature.results)),
+        None if matches!(inst.opcode, op::RET | op::RET_IMM) => {
+            (has_wide(&subject.graph.signature.results), false)
+        }
+        // A runtime call is in the middle of a sequence, or never returns.
+        None => return false,
+    };
+    std::mem::replace(is_dirty, gets_wide) && !passes_wide
+}
+
+/// Puts `endbr64` wherever a tracked indirect branch may arrive.
+pub(super) fn mark_branch_targets(subject: Subject<'_>, function: &mut Function) {
+    let mark = Inst::new(op::ENDBR64, 0, &[]);
+    let returns_twice = |function: &Function, inst: &Inst| {
+        call_of(subject, function, inst).is_some_and(|call| call.returns_twice)
+    };
+    let mut is_target: Vec<bool> =
+        function.blocks.values().map(|data| data.has_fixed_entry).collect();
+    is_target[0] = !subject.info.is_untracked;
+    for block in function.blocks.keys() {
+        if function.block_insts(block).last().is_some_and(|last| returns_twice(function, last)) {
+            is_target[function.edges_from(block)[0].target.index()] = true;
+        }
+    }
+    for block in function.blocks.keys() {
+        let mut wants_mark = is_target[block.index()];
+        if wants_mark || function.returns_twice {
+            function.rewrite_block(block, |function, inst| {
+                function.insts.extend(wants_mark.then_some(mark));
+                function.insts.push(inst);
+                wants_mark = returns_twice(function, &inst);
+            });
+        }
+    }
+}

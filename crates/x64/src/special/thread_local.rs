@@ -1,0 +1,66 @@
+//! The addresses of thread-local variables, by the sequences of Drepper's "ELF Handling For
+//! Thread-Local Storage", which linkers recognize and relax.
+
+use sedge_codegen::mir::{Anchor, Extra, Inst, Reg};
+use sedge_dag::module::TlsModel;
+use sedge_dag::{Type, Value};
+
+use crate::abi::{RUNTIME_CALL, SYSTEM_V};
+use crate::reg::RAX;
+use crate::select::Selector;
+use crate::{Relocation, modifier, op};
+
+impl Selector<'_> {
+    pub(super) fn select_thread_local(&mut self, value: Value) {
+        let symbol = self.graph[value].symbol();
+        let model = self.cx.module.symbols[symbol].thread_local.unwrap_or(TlsModel::GeneralDynamic);
+        let (result, anchor) = (self.result(value), Anchor::Symbol(symbol));
+        let relocated =
+            |inst, relocation: Relocation| Inst { anchor, relocation: relocation as u8, ..inst };
+        let offset_from = |base, relocation| {
+            let mut lea = Inst::new(op::LEA, 8, &[result, Reg::MEMORY]);
+            lea.regs[Inst::BASE] = base;
+            relocated(lea, relocation)
+        };
+        match model {
+            TlsModel::GeneralDynamic => {
+                self.call_tls_get_addr(relocated(
+                    Inst::new(op::TLS_GENERAL, 8, &[]),
+                    Relocation::TlsGd,
+                ));
+                self.copy(Type::ADDRESS, result, RAX);
+            }
+            TlsModel::LocalDynamic => {
+                self.call_tls_get_addr(relocated(
+                    Inst::new(op::TLS_LOCAL, 8, &[]),
+                    Relocation::TlsLd,
+                ));
+                self.emit(offset_from(RAX, Relocation::DtpOff));
+            }
+            TlsModel::InitialExec => {
+                let thread = self.temporary(Type::ADDRESS);
+                self.load_thread_pointer(thread);
+                self.emit(relocated(
+                    Inst::new(op::ADD, 8, &[result, thread, Reg::MEMORY]),
+                    Relocation::GotTpOff,
+                ));
+            }
+            TlsModel::LocalExec => {
+                let thread = self.temporary(Type::ADDRESS);
+                self.load_thread_pointer(thread);
+                self.emit(offset_from(thread, Relocation::TpOff));
+            }
+        }
+    }
+
+    fn call_tls_get_addr(&mut self, sequence: Inst) {
+        let defs = self.clobbers(SYSTEM_V.callee_saved);
+        let extra = self.cx.mir.new_extra(Extra { defs, detail: RUNTIME_CALL, ..Extra::default() });
+        self.emit(Inst { extra, ..sequence });
+    }
+
+    /// The first word of the thread's control block holds its own address.
+    pub(super) fn load_thread_pointer(&mut self, to: Reg) {
+        self.emit(Inst { modifiers: modifier::FS, ..Inst::new(op::LOAD, 8, &[to, Reg::MEMORY]) });
+    }
+}
