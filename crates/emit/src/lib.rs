@@ -8,10 +8,12 @@ mod assembly;
 mod dwarf;
 mod elf;
 mod frames;
+mod load;
 mod object;
 mod placement;
 
 pub use assembly::{AssemblyWriter, reference_names};
+pub use load::Program;
 pub use object::{Object, ObjectBuilder};
 
 /// A name, for a message.

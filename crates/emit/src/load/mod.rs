@@ -1,0 +1,122 @@
+//! Loading an object into this process's memory, as a linker and a loader would between them.
+//!
+//! One mapping holds the code and its stubs, then what is only read, then what is written and the
+//! offset table. No page is ever writable and executable at once.
+
+#![expect(unsafe_code, reason = "loaded code and the host's libraries are outside Rust's checks")]
+
+mod host;
+mod link;
+mod memory;
+mod thread_local;
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::{io, mem, ptr};
+
+use hashbrown::HashMap;
+
+use self::memory::Memory;
+use self::thread_local::Storage;
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+    fn __register_frame(table: usize);
+    fn __deregister_frame(table: usize);
+    fn __cxa_atexit(function: usize, argument: usize, owner: usize) -> c_int;
+    fn __cxa_finalize(owner: usize);
+}
+
+/// The type of `main`, and of constructors. One that takes less is called in the same way.
+type Entry = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
+
+/// A module in executable memory. Dropping it runs its destructors and frees the memory.
+pub struct Program {
+    memory: Memory,
+    addresses: HashMap<Box<[u8]>, usize>,
+    unwind_tables: Vec<usize>,
+    /// For each indirect function, its resolver and the offset of the word in its stub.
+    resolvers: Vec<(usize, usize)>,
+    constructors: Vec<usize>,
+    destructors: Vec<usize>,
+    /// Code holds the address of each, so none may move.
+    thread_locals: Vec<std::pin::Pin<Box<Storage>>>,
+}
+
+impl Program {
+    /// The address of a function or variable that the module defines, unless it is private or
+    /// thread-local. It is good until the program is dropped.
+    pub fn address(&self, name: impl AsRef<[u8]>) -> Option<*const c_void> {
+        self.addresses.get(name.as_ref()).map(|&address| address as *const c_void)
+    }
+
+    /// Resolves indirect functions and runs constructors. Only the first call does anything.
+    ///
+    /// # Safety
+    ///
+    /// The module's code can do anything to the process. Nothing, such as a thread or a handler
+    /// given to `atexit`, may use the program once it is dropped.
+    pub unsafe fn initialize(&mut self) -> io::Result<()> {
+        // SAFETY: as for this function.
+        unsafe { self.start(&[ptr::null()]) }
+    }
+
+    /// Initializes the program, calls its `main`, and ends the process with what that returns. It
+    /// comes back only with the reason why it could not.
+    ///
+    /// # Safety
+    ///
+    /// The module's code can do anything to the process.
+    pub unsafe fn run_main(mut self, arguments: &[CString]) -> io::Error {
+        let Some(main) = self.address("main") else {
+            return io::Error::other("the module defines no function `main`");
+        };
+        let mut pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
+        pointers.push(ptr::null());
+        // SAFETY: as for this function. `exit` runs the destructors while all is still mapped.
+        unsafe {
+            // Rust's runtime ignores this signal, but C programs expect to die of it.
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            match self.start(&pointers) {
+                Ok(()) => libc::exit(call(main as usize, &pointers)),
+                Err(error) => error,
+            }
+        }
+    }
+
+    /// `arguments` end in a null pointer.
+    unsafe fn start(&mut self, arguments: &[*const c_char]) -> io::Result<()> {
+        for (resolver, word) in mem::take(&mut self.resolvers) {
+            // SAFETY: a resolver takes nothing that it needs, and returns an address.
+            let chosen = unsafe { mem::transmute::<usize, extern "C" fn() -> usize>(resolver)() };
+            self.memory.patch_code(word, &chosen.to_ne_bytes())?;
+        }
+        // SAFETY: these are the module's functions, and the caller vouches for them.
+        unsafe {
+            for destructor in mem::take(&mut self.destructors) {
+                __cxa_atexit(destructor, 0, self.memory.start());
+            }
+            for constructor in mem::take(&mut self.constructors) {
+                call(constructor, arguments);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: only `start` lets code register anything under this owner, and linking
+        // registered each table.
+        unsafe {
+            __cxa_finalize(self.memory.start());
+            self.unwind_tables.iter().for_each(|&table| __deregister_frame(table));
+        }
+    }
+}
+
+/// Calls the function at `address` as `main`, with `arguments` that end in a null pointer.
+unsafe fn call(address: usize, arguments: &[*const c_char]) -> c_int {
+    let count = arguments.len() as c_int - 1;
+    // SAFETY: the caller vouches for the function.
+    unsafe { mem::transmute::<usize, Entry>(address)(count, arguments.as_ptr(), environ) }
+}
