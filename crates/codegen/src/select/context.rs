@@ -230,13 +230,31 @@ impl<'a> Context<'a> {
     /// Whether the earlier node `value` can be computed here in place of where it stands: it is
     /// yet to be selected, and nothing before the node being selected uses it.
     pub fn can_take_over(&self, value: Value) -> bool {
+        self.is_pending(value) && self.has_no_use_between(value, Value::NONE)
+    }
+
+    /// Whether `value`, which the terminator being selected passes on, can be computed just before
+    /// it. The terminator makes `test` after that, so `test` may use it.
+    pub fn can_delay(&self, value: Value, test: Value) -> bool {
+        let is_tested = !test.is_none() && self.graph.operands(test).contains(&value);
+        let has_no_other_use = self.use_count(value) == 1 + u32::from(is_tested);
+        self.is_pending(value)
+            && (has_no_other_use && !self.is_outside_loop(value)
+                || self.has_no_use_between(value, test))
+    }
+
+    fn is_pending(&self, value: Value) -> bool {
         let state = &self.values[value.index()];
-        state.needs_code
-            && state.twin.is_none()
-            && self.graph.home(value) == Some(self.block)
+        state.needs_code && state.twin.is_none()
+    }
+
+    /// Whether `value` is near, and no node but `except` uses it before the one being selected.
+    fn has_no_use_between(&self, value: Value, except: Value) -> bool {
+        self.graph.home(value) == Some(self.block)
             && self.root.index() - value.index() <= 4 * TWIN_DISTANCE
             && (value.index() + 1..self.root.index())
-                .all(|between| !self.graph.operands(Value::new(between)).contains(&value))
+                .map(Value::new)
+                .all(|between| between == except || !self.graph.operands(between).contains(&value))
     }
 
     /// Takes on the duty of writing the register of `value`; see [`Context::can_take_over`].

@@ -1,6 +1,6 @@
 //! What acts on a condition or an index: branches, jump tables, `set` and selects.
 
-use sedge_codegen::mir::{Anchor, Inst, Reg};
+use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg};
 use sedge_dag::module::CodeModel;
 use sedge_dag::{Flags, FloatCondition, Op, Type, Value};
 
@@ -13,7 +13,45 @@ impl Selector<'_> {
         self.emit(Inst { condition: condition as u8, ..inst });
     }
 
+    pub(super) fn select_jump(&mut self) {
+        self.delay_steps(Value::NONE);
+        self.emit(Inst::new(Opcode::JUMP, 0, &[]));
+    }
+
+    /// Emits here each step from a parameter that the terminator passes on. After the last use of
+    /// the old value, the new one can take its register. A step that `test` reads comes last, so
+    /// that its flags may serve.
+    fn delay_steps(&mut self, test: Value) {
+        let (graph, mut tested) = (self.graph, None);
+        for edge in graph.edges_from(self.cx.block()) {
+            for &step in graph.arguments(edge) {
+                let node = &graph[step];
+                if node.op == Op::Add
+                    && node.ty.is_int()
+                    && graph[node.operand(0)].op == Op::Param
+                    && graph.constant(node.operand(1)).is_some()
+                    && self.cx.can_delay(step, test)
+                {
+                    self.cx.take_over(step);
+                    if !test.is_none() && graph[test].operand(0) == step {
+                        tested = Some(step);
+                    } else {
+                        self.select_by_rules(step, node);
+                    }
+                }
+            }
+        }
+        if let Some(step) = tested {
+            self.select_by_rules(step, &graph[step]);
+        }
+    }
+
     pub(super) fn select_branch(&mut self, value: Value) {
+        match self.graph[value].op {
+            Op::Icmp if self.cx.use_count(value) == 1 => self.delay_steps(value),
+            Op::Icmp | Op::Fcmp => self.delay_steps(Value::NONE),
+            _ => {}
+        }
         let condition = self.flags_or_pair_for(value);
         self.emit_if(condition, Inst::new(op::JCC, 0, &[]));
     }

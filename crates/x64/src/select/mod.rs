@@ -20,6 +20,7 @@ use sedge_codegen::mir::{self, Inst, Opcode, Reg};
 use sedge_codegen::select::{self, Context, Select};
 use sedge_dag::{Block, Error, Graph, Node, Op, Ordering, Result, Type, Value};
 
+use crate::special::Builtin;
 use crate::{Features, X64, op};
 
 /// The selection of one function.
@@ -68,7 +69,7 @@ impl<'a> select::Selector<'a> for Selector<'a> {
     fn select_node(&mut self, value: Value) -> Result<()> {
         let node = &self.graph[value];
         match node.op {
-            Op::Jump => self.emit(Inst::new(Opcode::JUMP, 0, &[])),
+            Op::Jump => self.select_jump(),
             Op::Unreachable => self.emit(Inst::new(Opcode::UNREACHABLE, 0, &[])),
             Op::Branch => self.select_branch(node.operand(0)),
             Op::JumpTable => self.select_jump_table(node.operand(0)),
@@ -100,6 +101,9 @@ impl<'a> select::Selector<'a> for Selector<'a> {
             | Op::VaStart
             | Op::Trap
             | Op::DebugTrap => return self.select_special(value),
+            Op::Intrinsic if let Some(builtin) = Builtin::of(node) => {
+                return self.select_builtin(builtin, value);
+            }
             _ => return self.select_computation(value, node),
         }
         Ok(())
