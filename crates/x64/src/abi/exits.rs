@@ -50,7 +50,8 @@ impl Selector<'_> {
         Ok(())
     }
 
-    fn emit_exit(&mut self, exit: Inst, extra: Extra) {
+    /// Leaves the function by `exit`, once the canary has been compared.
+    pub(crate) fn emit_exit(&mut self, exit: Inst, extra: Extra) {
         if let Some(canary) = self.cx.mir.frame.canary {
             let guard = self.load_guard();
             self.emit_at(
@@ -71,7 +72,8 @@ impl Selector<'_> {
         }
     }
 
-    fn load_guard(&mut self) -> Reg {
+    /// The value that canaries hold.
+    pub(crate) fn load_guard(&mut self) -> Reg {
         let is_kernel = self.cx.module.options.code_model == CodeModel::Kernel;
         let modifiers = if is_kernel { modifier::GS } else { modifier::FS };
         let guard = self.temporary(Type::I64);
@@ -96,7 +98,10 @@ impl Selector<'_> {
         let passes_own = |argument: Value, is_right: &dyn Fn(usize) -> bool| {
             graph[argument].op == Op::Argument && is_right(graph[argument].detail as usize)
         };
-        if !(own.preserved - callee.preserved).is_empty() {
+        if self.cx.mir.returns_twice && !call.must_tail {
+            return Some("leaves a frame that may be resumed");
+        }
+        if !(self.cx.mir.callee_saved - callee.preserved).is_empty() {
             return Some("preserves fewer registers than its caller");
         }
         let is_ignored =

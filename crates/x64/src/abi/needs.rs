@@ -9,7 +9,7 @@ use super::State;
 use super::conventions::{Contract, STACK_ALIGN, rules};
 use crate::reg::{INTS, R11, R12, R13, R14, R15, RAX, RBP, RBX, RSP};
 use crate::select::Selector;
-use crate::special::named_registers;
+use crate::special::{Builtin, named_registers};
 
 /// What a function's nodes ask of its frame.
 #[derive(Default)]
@@ -61,7 +61,10 @@ impl<'a> Selector<'a> {
             let node = &graph[value];
             self.abi.has_wide_vectors |= node.ty.is_vector() && node.ty.bytes() > 16;
             match node.op {
-                Op::Call | Op::Invoke | Op::TailCall => self.survey_call(value, &mut survey)?,
+                Op::Call | Op::Invoke => self.survey_call(value, &mut survey)?,
+                Op::Intrinsic if let Some(builtin) = Builtin::of(node) => {
+                    survey.contested |= self.survey_builtin(builtin);
+                }
                 Op::InlineAsm | Op::AsmGoto => {
                     let asm = &graph.inline_asms[node.detail as usize];
                     let named = named_registers(&asm.constraints);
@@ -83,6 +86,12 @@ impl<'a> Selector<'a> {
                 _ => {}
             }
         }
+        // Whether these can jump depends on all the rest.
+        for terminator in graph.blocks.keys().map(|block| graph.terminator(block)) {
+            if graph[terminator].op == Op::TailCall {
+                self.survey_call(terminator, &mut survey)?;
+            }
+        }
         let stack_align = self.cx.mir.frame.stack_align;
         survey.is_over_aligned |= stack_align < STACK_ALIGN
             || self.info().realign_stack.is_some()
@@ -95,7 +104,7 @@ impl<'a> Selector<'a> {
         let call = &graph.calls[graph[value].detail as usize];
         let signature = &call.signature;
         self.abi.has_result_edges |= op == Op::Invoke;
-        self.cx.mir.returns_twice |= call.returns_twice;
+        self.cx.mir.returns_twice |= call.returns_twice && op != Op::TailCall;
         self.cx.mir.frame.spans_function |= call.returns_twice;
 
         let is_ordinary = matches!(signature.convention, Convention::C | Convention::Fast)

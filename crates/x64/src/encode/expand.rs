@@ -174,6 +174,7 @@ fn expand_control(
             out.move_table_distance(distance, here);
             out.row(&Inst::new(op::ADD, 8, &[result, result, distance]), Target::None);
         }
+        op::RESUME_POINT => resume_point(context, out),
         op::INLINE_ASM => out.inline_assembly(inst, context)?,
         opcode => {
             let (name, width) = (table::info(opcode).name, inst.width);
@@ -198,6 +199,22 @@ fn branch(inst: &Inst, destination: sedge_asm::Label, out: &mut impl Sink) {
         }
         condition => out.jump(Some(condition), destination),
     }
+}
+
+/// The second word of the buffer at `rdi` is where a long jump resumes.
+fn resume_point(context: &Context<'_>, out: &mut impl Sink) {
+    let (resume, onward) = (out.new_label(), out.new_label());
+    let store = [Reg::MEMORY, reg::RAX, Reg::NONE, Reg::NONE, reg::RDI];
+    out.row(&Inst::new(op::LEA, 8, &[reg::RAX, Reg::MEMORY]), Target::Label(resume));
+    out.row(&Inst { displacement: 8, ..Inst::new(op::STORE, 8, &store) }, Target::None);
+    out.row(&Inst::new(op::XOR, 4, &[reg::RAX; 3]), Target::None);
+    out.jump(None, onward);
+    out.bind(resume);
+    if context.module.options.protect_branches {
+        out.row(&Inst::new(op::ENDBR64, 0, &[]), Target::None);
+    }
+    out.row(&Inst::new(op::MOV_IMM32, 4, &[reg::RAX]).with_immediate(1), Target::None);
+    out.bind(onward);
 }
 
 /// The call of `__tls_get_addr`. Prefixes pad the general form to the size that linkers rewrite.

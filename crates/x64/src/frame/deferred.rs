@@ -7,7 +7,7 @@ use sedge_dag::{Access, RmwOp};
 
 use super::{adjust, based, conditional, probe_down_to};
 use crate::abi::SYSTEM_V;
-use crate::reg::{RAX, RSP};
+use crate::reg::{RAX, RBP, RDI, RSP};
 use crate::{Condition, X64, modifier, op};
 
 impl X64 {
@@ -21,6 +21,13 @@ impl X64 {
             op::STACK_ALLOCATE => allocate(frame, inst, insts),
             op::SAVE_VECTORS => self.save_vectors(inst, insts),
             op::ATOMIC_LOOP => update_atomically(inst, insts),
+            op::CLOBBER => {}
+            op::LONG_JUMP => {
+                for (reg, offset) in [(RAX, 8), (RBP, 0), (RSP, 16)] {
+                    insts.push(based(Inst::new(op::LOAD, 8, &[reg, Reg::MEMORY]), RDI, offset));
+                }
+                insts.push(Inst::new(op::JMP_INDIRECT, 8, &[RAX]));
+            }
             _ => unreachable!("every deferred row is listed here"),
         }
     }

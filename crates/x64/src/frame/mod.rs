@@ -14,7 +14,7 @@ use sedge_dag::module::CodeModel;
 
 use crate::abi::{RETURN_ADDRESS_BYTES, RUNTIME_CALL};
 use crate::reg::{INTS, RAX, RCX, RSP, VECTORS};
-use crate::{Condition, Features, Relocation, X64, op};
+use crate::{Condition, Features, Relocation, X64, op, table};
 
 const RED_ZONE: u32 = 128;
 /// The most pages that a prologue probes without a loop.
@@ -74,10 +74,12 @@ impl Frames for X64 {
         if frame.needs.canary.is_some() {
             fail_unless_equal(subject, function);
         }
-        let rcx_is_dead = exit.is_some_and(|exit| {
-            let uses = function.extra(&exit).map_or(RegSet::EMPTY, |extra| extra.uses);
-            !(uses | exit.registers() | function.callee_saved).contains(RCX)
+        let uses = exit.map_or(INTS, |exit| {
+            let extra = function.extra(&exit).map_or(RegSet::EMPTY, |extra| extra.uses);
+            extra | exit.registers() | table::info(exit.opcode).uses
         });
+        let rcx_is_dead = !(uses | function.callee_saved).contains(RCX);
+        let returns = exit.is_some_and(|exit| matches!(exit.opcode, op::RET | op::RET_IMM));
         let mut code = Code { rule: function.unwind.framed, insts: &mut function.insts };
         let width = self.saved_width(subject);
         for (reg, home) in vector_homes(frame, width) {
@@ -85,8 +87,13 @@ impl Frames for X64 {
             code.insts.push(based(load, code.rule.base, code.rule.offset + home));
         }
         code.free(frame, rcx_is_dead);
-        for number in (0..16).rev().filter(|&number| frame.saved.contains(Reg::physical(number))) {
-            code.pop(Reg::physical(number));
+        for reg in (0..16).rev().map(Reg::physical).filter(|&reg| frame.saved.contains(reg)) {
+            // A register that is saved only for an unwinder's sake may hold a result.
+            if returns && uses.contains(reg) {
+                code.lower(adjust(op::ADD_IMM, RSP, 8), -8);
+            } else {
+                code.pop(reg);
+            }
         }
         if let Some(pointer) = frame.needs.frame_pointer {
             code.rule.base = RSP;
@@ -103,7 +110,12 @@ impl Frames for X64 {
         if rest != 0 || frame.needs.tail_growth != 0 {
             code.set_rule(function.unwind.bare);
         }
-        code.insts.extend(exit);
+        match exit {
+            Some(exit) if exit.opcode == op::UNWIND_RETURN => {
+                code.insts.extend([Inst::copy(8, RSP, RCX), Inst::new(op::RET, 0, &[])]);
+            }
+            _ => code.insts.extend(exit),
+        }
     }
 
     fn expand(&self, frame: &Frame, inst: Inst, insts: &mut Vec<Inst>) {

@@ -3,11 +3,13 @@
 
 mod asm;
 mod atomics;
+mod builtins;
 mod stack;
 mod thread_local;
 mod x87;
 
 pub(crate) use asm::named_registers;
+pub(crate) use builtins::Builtin;
 use sedge_codegen::mir::Reg;
 use sedge_dag::{Error, Op, Result, Value};
 
