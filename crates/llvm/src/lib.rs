@@ -4,7 +4,10 @@ mod bitcode;
 mod error;
 pub mod ir;
 pub mod limits;
+mod lower;
 mod read;
+mod text;
 
 pub use error::{Error, ErrorKind};
 pub use ir::{Body, Module};
+pub use lower::{Lowerer, ModuleMap, Settings, intrinsic_names, lower_module};

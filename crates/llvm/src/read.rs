@@ -3,6 +3,7 @@
 use crate::bitcode::{self, Bitcode};
 use crate::error::{Error, Fallible, bail};
 use crate::ir::{Body, GlobalId, Module};
+use crate::text::{self, Text};
 
 /// The input of a module, with what its reader needs to find and decode the bodies.
 #[derive(Debug)]
@@ -10,12 +11,14 @@ pub(crate) enum Source<'a> {
     /// The module is still being opened.
     Empty,
     Bitcode(Bitcode<'a>),
+    Text(Box<Text<'a>>),
 }
 
 /// The readers' working memory, which a [`Body`] keeps from one function to the next.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
     bitcode: bitcode::Scratch,
+    text: text::Scratch,
 }
 
 impl<'a> Module<'a> {
@@ -33,7 +36,7 @@ impl<'a> Module<'a> {
         if bytes.starts_with(b"\x7fELF") {
             bail!("this is an object file or a program, not LLVM text or bitcode");
         }
-        Err(Error::unsupported("LLVM text"))
+        text::open(bytes, name)
     }
 
     /// Reads and verifies the body of `function` into `body`, in place of what that held.
@@ -42,8 +45,9 @@ impl<'a> Module<'a> {
         let mut scratch = body.scratch.take().unwrap_or_default();
         let result = self.fill_body(function, body, &mut scratch);
         body.scratch = Some(scratch);
+        let input = if let Source::Text(text) = &self.source { text.input } else { &[] };
         result.map_err(|error| {
-            error.in_function(self[function].display_name()).in_file(&self.name, &[])
+            error.in_function(self[function].display_name()).in_file(&self.name, input)
         })
     }
 
@@ -57,6 +61,9 @@ impl<'a> Module<'a> {
         match &self.source {
             Source::Bitcode(bitcode) if is_defined => {
                 bitcode.read_body(self, function, body, &mut scratch.bitcode)?
+            }
+            Source::Text(text) if is_defined => {
+                text.read_body(self, function, body, &mut scratch.text)?
             }
             _ => bail!("it has no body"),
         }
