@@ -94,7 +94,13 @@ impl Body {
         }
     }
 
-    fn push_mask(&self, module: &Module<'_>, mask: Value, out: &mut Vec<u32>) -> Option<()> {
+    /// Adds the lanes of a shuffle's `mask` to `out`, or says that it is no such constant.
+    pub(crate) fn push_mask(
+        &self,
+        module: &Module<'_>,
+        mask: Value,
+        out: &mut Vec<u32>,
+    ) -> Option<()> {
         let constant = self.constant(module, mask)?;
         let (TypeId::I32, Some(len)) = module.types.lanes(self.type_of(module, mask)) else {
             return None;

@@ -19,6 +19,7 @@ mod layout;
 mod list;
 mod metadata;
 mod module;
+mod offsets;
 mod types;
 mod value;
 
@@ -32,5 +33,6 @@ pub use layout::*;
 pub use list::*;
 pub use metadata::*;
 pub use module::*;
+pub use offsets::*;
 pub use types::*;
 pub use value::*;

@@ -1,0 +1,248 @@
+//! The walk over one function: its entry, its blocks in reverse postorder, and each instruction.
+
+use cranelift_entity::EntityRef;
+use hashbrown::HashMap;
+use sedge_dag::{Block, Builder, ExceptionType, Op, Result, Span, Symbol, Value};
+
+use super::control::ControlFlow;
+use super::{ModuleMap, invalid, unsupported};
+use crate::ir::{self, Attributes, BlockId, Body, FunctionFlags, GlobalId, InstId, MetadataId};
+
+/// Attributes that ask for code which Sedge does not make, and so cannot be ignored.
+const UNSUPPORTED_FLAGS: [(FunctionFlags, &str); 3] = [
+    (FunctionFlags::SAFE_STACK, "safestack"),
+    (FunctionFlags::SHADOW_CALL_STACK, "shadowcallstack"),
+    (FunctionFlags::RETURN_THUNK_EXTERN, "fn_ret_thunk_extern"),
+];
+const UNSUPPORTED_STRINGS: [&str; 9] = [
+    "fentry-call",
+    "function-instrument",
+    "instrument-function-entry-inlined",
+    "patchable-function-entry",
+    "patchable-function-prefix",
+    "no_caller_saved_registers",
+    "split-stack",
+    "use-soft-float",
+    "zero-call-used-regs",
+];
+
+/// The tables of one function, whose memory serves the next.
+#[derive(Default)]
+pub(super) struct State {
+    /// The node of each argument and then of each instruction, unless that is an aggregate.
+    pub values: Vec<Value>,
+    /// For those that are aggregates, where their parts are in `parts`.
+    pub aggregates: HashMap<ir::Value, Span>,
+    pub parts: Vec<Value>,
+    /// The results of `callbr`s, which differ by edge and so are kept at these addresses.
+    pub in_memory: HashMap<ir::Value, Value>,
+    /// The node of each simple local constant that has been used.
+    pub local_constants: Vec<Value>,
+    /// The nodes of constants that take work to make, with the block in which that was done.
+    pub compound_constants: HashMap<ir::Value, (Value, Block)>,
+    /// How often each instruction is used; empty until someone asks.
+    pub use_counts: Vec<u32>,
+    /// Whether each instruction is used as more than the address of an access; empty likewise.
+    pub escapes: Vec<bool>,
+    pub exception_types: HashMap<ExceptionType, u32>,
+    /// The number of the file of each debug scope.
+    pub files: HashMap<MetadataId, u32>,
+    pub control: ControlFlow,
+}
+
+impl State {
+    fn reset(&mut self, body: &Body) {
+        self.values.clear();
+        self.values.resize(body.params.len() + body.insts.len(), Value::NONE);
+        self.local_constants.clear();
+        self.local_constants.resize(body.constant_count(), Value::NONE);
+        self.aggregates.clear();
+        self.parts.clear();
+        self.in_memory.clear();
+        self.compound_constants.clear();
+        self.use_counts.clear();
+        self.escapes.clear();
+        self.exception_types.clear();
+        self.files.clear();
+        self.control.reset(body);
+    }
+}
+
+/// A function that is being lowered. Its methods are spread over this folder by topic.
+pub(super) struct Lowering<'a> {
+    pub source: &'a ir::Module<'a>,
+    pub body: &'a Body,
+    pub map: &'a ModuleMap,
+    pub id: GlobalId,
+    pub function: &'a ir::Function<'a>,
+    pub signature: &'a ir::Signature,
+    pub attributes: Attributes<'a>,
+    pub builder: Builder<'a>,
+    pub state: &'a mut State,
+    /// The block being lowered, and the one that comes after it.
+    pub block: BlockId,
+    pub next_block: Option<BlockId>,
+    /// Where a result that is too large for registers goes.
+    pub result_address: Option<Value>,
+    /// The slot that stands for the `swifterror` parameter.
+    pub error_slot: Option<Value>,
+    /// Whether calls marked `tail` may become jumps, once someone has asked.
+    pub allows_tail_calls: Option<bool>,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(
+        source: &'a ir::Module<'a>,
+        body: &'a Body,
+        map: &'a ModuleMap,
+        id: GlobalId,
+        builder: Builder<'a>,
+        state: &'a mut State,
+    ) -> Result<Self> {
+        let function = source[id].as_function().zip(source.types.signature(source[id].value_type));
+        let (function, signature) = function.ok_or_else(|| invalid("it is not a function"))?;
+        state.reset(body);
+        Ok(Self {
+            source,
+            body,
+            map,
+            id,
+            function,
+            signature,
+            attributes: source.attributes(function.attributes),
+            builder,
+            state,
+            block: BlockId::ENTRY,
+            next_block: None,
+            result_address: None,
+            error_slot: None,
+            allows_tail_calls: None,
+        })
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        self.refuse_unsupported_attributes()?;
+        self.receive_arguments()?;
+        let info = self.builder.module.function(Symbol::new(self.id.index()));
+        let has_locations = info.is_some_and(|info| info.source.is_some());
+        let body = self.body;
+        let order = body.cfg.reverse_postorder();
+        for (position, &block) in order.iter().enumerate() {
+            (self.block, self.next_block) = (block, order.get(position + 1).copied());
+            if !self.enter_block()? {
+                continue;
+            }
+            for inst in body.block_insts(block) {
+                if has_locations {
+                    self.locate(inst);
+                }
+                if self.instruction(inst)? == Outcome::EndsBlock {
+                    break;
+                }
+            }
+        }
+        self.finish_trampolines()?;
+        self.builder.finish();
+        Ok(())
+    }
+
+    fn refuse_unsupported_attributes(&self) -> Result<()> {
+        let attributes = self.attributes.function;
+        let flags = UNSUPPORTED_FLAGS.iter().filter(|(flag, _)| attributes.flags.contains(*flag));
+        let is_on = |key: &&str| {
+            !matches!(
+                attributes.string(key),
+                None | Some(b"0" | b"false" | b"skip" | b"xray-never")
+            )
+        };
+        match flags
+            .map(|&(_, name)| name)
+            .chain(UNSUPPORTED_STRINGS.into_iter().filter(is_on))
+            .next()
+        {
+            Some(name) => Err(unsupported(format_args!("the attribute `{name}`"))),
+            None if self.body.associated.is_some() => {
+                Err(unsupported("`!associated` on a function"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, id: InstId) -> Result<Outcome> {
+        use ir::Op::*;
+        let inst = &self.body[id];
+        let flags = super::arithmetic::node_flags(inst.flags);
+        let value = match inst.op {
+            Binary { op, lhs, rhs } => self.binary(op, lhs, rhs, flags)?,
+            Cast { op, value } => self.cast(op, value, inst.ty, flags)?,
+            ICmp { predicate, lhs, rhs } => self.compare_ints(predicate, lhs, rhs)?,
+            FCmp { predicate, lhs, rhs } => self.compare_floats(predicate, lhs, rhs, flags)?,
+            FNeg(value) => {
+                let value = self.value(value)?;
+                self.apply(Op::FNeg, &[value], flags)
+            }
+            GetElementPtr { source, base, indices } => {
+                self.element_address(source, base, &self.body[indices], inst.flags, inst.ty)?
+            }
+            ExtractElement { vector, index } => self.extract_element(vector, index)?,
+            InsertElement { vector, element, index } => {
+                self.insert_element(vector, element, index)?
+            }
+            ShuffleVector { first, second, mask } => {
+                self.shuffle(first, second, &self.body[mask])?
+            }
+            Alloca { allocated, count, align } => self.alloca(id, allocated, count, align)?,
+            AtomicRmw { op, address, value, align, ordering } => {
+                self.read_modify_write(id, op, address, value, align, ordering)?
+            }
+            VaArg(list) => self.next_argument(list, inst.ty)?,
+            Call(call) => return self.call(id, call),
+            _ if inst.op.is_terminator() => {
+                return self.terminator(id).map(|()| Outcome::EndsBlock);
+            }
+            _ => return self.general_instruction(id).map(|()| Outcome::Continues),
+        };
+        self.set(id, value);
+        Ok(Outcome::Continues)
+    }
+
+    /// Lowers an instruction that has no result, or one that may be an aggregate.
+    #[inline]
+    fn general_instruction(&mut self, id: InstId) -> Result<()> {
+        use ir::Op::*;
+        match self.body[id].op {
+            Load { address, align, ordering } => self.load(id, address, align, ordering),
+            Store { address, value, align, ordering } => {
+                self.store(id, address, value, align, ordering)
+            }
+            Select { condition, if_true, if_false } => {
+                self.select(id, condition, if_true, if_false)
+            }
+            Freeze(value) => self.freeze(id, value),
+            ExtractValue { aggregate, indices } => {
+                self.extract_value(id, aggregate, &self.body[indices])
+            }
+            InsertValue { aggregate, member, indices } => {
+                self.insert_value(id, aggregate, member, &self.body[indices])
+            }
+            CmpXchg { address, expected, new, align, success, failure } => {
+                self.compare_exchange(id, address, [expected, new], align, [success, failure])
+            }
+            Fence(ordering) => {
+                self.fence(id, ordering);
+                Ok(())
+            }
+            LandingPad { clauses } => self.landing_pad(id, &self.body[clauses]),
+            // A phi got its value when its block was entered.
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Whether the instructions after one are still to be lowered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Continues,
+    EndsBlock,
+}

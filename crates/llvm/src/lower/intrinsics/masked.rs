@@ -1,0 +1,258 @@
+//! Vector accesses under a mask, done lane by lane behind a branch each, and the moves of lanes by
+//! amounts that are not known, which go through memory.
+
+use sedge_dag::{Access, Flags, IntCondition, Op, Result, Type, Value};
+use smallvec::smallvec;
+
+use super::Use;
+use crate::lower::aggregates::Parts;
+use crate::lower::function::Lowering;
+use crate::lower::unsupported;
+
+/// Where the lanes of an access lie.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Lanes {
+    Consecutive,
+    /// The active lanes lie side by side.
+    Packed,
+    /// A distance in bytes follows the address.
+    Strided,
+    /// Each has an address of its own.
+    Scattered,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum MaskedKind {
+    Load(Lanes),
+    Store(Lanes),
+    /// Loads as many lanes as surely do not fault, which is one.
+    LoadFirst,
+    Histogram(Op),
+    Compress,
+    Reverse,
+    Splice,
+}
+
+/// The lanes of an access, to be visited in order.
+struct Cursor {
+    lanes: Lanes,
+    /// The address of the next lane, or a vector of the addresses of all.
+    address: Value,
+    stride: Value,
+    mask: Value,
+    access: Access,
+}
+
+impl Lowering<'_> {
+    pub(super) fn masked_intrinsic(&mut self, kind: MaskedKind, call: &Use<'_>) -> Result<Parts> {
+        let &Use { operands, ty, .. } = call;
+        match kind {
+            MaskedKind::Load(lanes) => {
+                let cursor = self.cursor(lanes, call, 0, ty)?;
+                let last = operands[operands.len() - 1];
+                let others =
+                    if self.builder.ty(last).is_vector() { last } else { self.builder.undef(ty) };
+                Ok(smallvec![self.load_lanes(cursor, others)])
+            }
+            MaskedKind::Store(lanes) => {
+                let cursor = self.cursor(lanes, call, 1, self.builder.ty(operands[0]))?;
+                self.store_lanes(cursor, operands[0]);
+                Ok(smallvec![])
+            }
+            MaskedKind::LoadFirst => {
+                let mut cursor = self.cursor(Lanes::Consecutive, call, 0, ty)?;
+                let (count, others) =
+                    (self.builder.binary_const(Op::UMin, operands[2], 1), self.builder.undef(ty));
+                cursor.mask = self.active_lanes(operands[1], count);
+                Ok(smallvec![self.load_lanes(cursor, others), count])
+            }
+            MaskedKind::Histogram(op) => self.histogram(op, call),
+            MaskedKind::Compress | MaskedKind::Reverse | MaskedKind::Splice => {
+                // Lanes in memory must be whole bytes.
+                let bits = ty.element_bits().next_multiple_of(8);
+                let stored =
+                    if bits == ty.element_bits() { ty } else { ty.with_element(Type::int(bits)) };
+                let result = self.move_through_memory(kind, operands, stored);
+                Ok(smallvec![self.builder.convert(Op::Trunc, ty, result)])
+            }
+        }
+    }
+
+    /// Reads the arguments from the address at `position` on, for an access to a `vector`.
+    fn cursor(
+        &mut self,
+        lanes: Lanes,
+        call: &Use<'_>,
+        position: usize,
+        vector: Type,
+    ) -> Result<Cursor> {
+        if !vector.element_bits().is_multiple_of(8) {
+            return Err(unsupported("a masked access to lanes that are not whole bytes"));
+        }
+        let size = u64::from(vector.element().bytes());
+        let (address, access) =
+            self.address(call.site.arguments[position], call.site.align(position).unwrap_or(1))?;
+        let (stride, rest) = match lanes {
+            Lanes::Strided => (
+                self.builder.resize(Op::SExt, Type::I64, call.operands[position + 1]),
+                position + 2,
+            ),
+            _ => (self.builder.int(Type::I64, size), position + 1),
+        };
+        let mask = match call.operands[rest..] {
+            [mask, length] if !self.builder.ty(length).is_vector() => {
+                self.active_lanes(mask, length)
+            }
+            _ => call.operands[rest],
+        };
+        let access = if matches!(lanes, Lanes::Strided | Lanes::Scattered) {
+            access
+        } else {
+            access.at_offset(size)
+        };
+        Ok(Cursor { lanes, address, stride, mask, access })
+    }
+
+    /// Calls `visit` with the number and address of each active lane, passing `carried` along.
+    fn for_active_lanes(
+        &mut self,
+        cursor: &Cursor,
+        mut carried: Parts,
+        mut visit: impl FnMut(&mut Self, u32, Value, Parts) -> Parts,
+    ) -> Parts {
+        let count = self.builder.ty(cursor.mask).lanes();
+        let is_constant = self.builder.graph.home(cursor.mask).is_none();
+        // Testing the bits of one integer is cheaper than taking each lane out of the vector.
+        let bits = (!is_constant && count <= 64).then(|| {
+            let frozen = self.builder.unary(Op::Freeze, cursor.mask);
+            self.builder.convert(Op::Bitcast, Type::int(count), frozen)
+        });
+        let mut next = cursor.address;
+        for lane in 0..count {
+            let active = match bits {
+                Some(bits) => {
+                    let bit = self.builder.binary_const(Op::And, bits, 1 << lane);
+                    self.builder.icmp_const(IntCondition::Ne, bit, 0)
+                }
+                None => self.builder.extract(cursor.mask, lane),
+            };
+            carried = self.when(active, &carried.clone(), |this| {
+                let address = if cursor.lanes == Lanes::Scattered {
+                    this.builder.extract(next, lane)
+                } else {
+                    next
+                };
+                visit(this, lane, address, carried)
+            });
+            let step = match cursor.lanes {
+                Lanes::Scattered => continue,
+                Lanes::Consecutive | Lanes::Strided => cursor.stride,
+                Lanes::Packed => {
+                    let taken = self.builder.convert(Op::ZExt, Type::I64, active);
+                    self.builder.binary(Op::Mul, taken, cursor.stride)
+                }
+            };
+            next = self.builder.binary(Op::Add, next, step);
+        }
+        carried
+    }
+
+    /// Whether the access is that of a whole vector.
+    fn is_whole(&self, cursor: &Cursor) -> bool {
+        matches!(cursor.lanes, Lanes::Consecutive | Lanes::Packed)
+            && self.builder.facts(cursor.mask).constant() == Some(1)
+    }
+
+    fn load_lanes(&mut self, cursor: Cursor, others: Value) -> Value {
+        let ty = self.builder.ty(others);
+        if self.is_whole(&cursor) {
+            return self.builder.load(ty, cursor.address, cursor.access);
+        }
+        self.for_active_lanes(&cursor, smallvec![others], |this, lane, address, vector| {
+            let loaded = this.builder.load(ty.element(), address, cursor.access);
+            smallvec![this.builder.insert(vector[0], loaded, lane)]
+        })[0]
+    }
+
+    fn store_lanes(&mut self, cursor: Cursor, vector: Value) {
+        if self.is_whole(&cursor) {
+            return self.builder.store(cursor.address, vector, cursor.access);
+        }
+        self.for_active_lanes(&cursor, Parts::new(), |this, lane, address, nothing| {
+            let value = this.builder.extract(vector, lane);
+            this.builder.store(address, value, cursor.access);
+            nothing
+        });
+    }
+
+    fn histogram(&mut self, op: Op, call: &Use<'_>) -> Result<Parts> {
+        let (address, access) = self.address(call.site.arguments[0], 1)?;
+        let (increment, mask) = (call.operands[1], call.operands[2]);
+        if !self.builder.ty(mask).is_vector() {
+            return Err(unsupported("a histogram of something other than a vector"));
+        }
+        let cursor = Cursor { lanes: Lanes::Scattered, address, stride: increment, mask, access };
+        Ok(self.for_active_lanes(&cursor, Parts::new(), |this, _, address, nothing| {
+            let old = this.builder.load(this.builder.ty(increment), address, access);
+            let new = this.builder.binary(op, old, increment);
+            this.builder.store(address, new, access);
+            nothing
+        }))
+    }
+
+    /// Builds the result, a `ty`, in a temporary with room for two such vectors.
+    fn move_through_memory(&mut self, kind: MaskedKind, operands: &[Value], ty: Type) -> Value {
+        let (access, size) = (Access::aligned(1), u64::from(ty.element().bytes()));
+        let buffer = self.builder.temporary(2 * u64::from(ty.bytes()), 16);
+        // Lengths are kept within the vector, so that a poison one cannot lead outside the buffer.
+        let place = |this: &mut Self, lane: Value| {
+            let lane = this.builder.unary(Op::Freeze, lane);
+            let lane = this.builder.binary_const(Op::UMin, lane, ty.lanes().into());
+            let lane = this.builder.convert(Op::ZExt, Type::I64, lane);
+            let offset = this.scale(lane, size, Flags::empty());
+            this.builder.binary(Op::Add, buffer, offset)
+        };
+        let first = self.builder.convert(Op::AnyExt, ty, operands[0]);
+        let start = match kind {
+            MaskedKind::Reverse => {
+                let mask: Vec<i32> = (0..ty.lanes() as i32).rev().collect();
+                let (reversed, lanes) = (
+                    self.builder.shuffle(first, first, &mask),
+                    self.builder.int(Type::I32, ty.lanes().into()),
+                );
+                self.builder.store(buffer, reversed, access);
+                let skipped = self.builder.binary(Op::Sub, lanes, operands[2]);
+                place(self, skipped)
+            }
+            MaskedKind::Splice => {
+                let (second, joint) =
+                    (self.builder.convert(Op::AnyExt, ty, operands[1]), place(self, operands[4]));
+                self.builder.store(buffer, first, access);
+                self.builder.store(joint, second, access);
+                let is_from_end = self.builder.icmp_const(IntCondition::Slt, operands[2], 0);
+                let from_end = self.builder.binary(Op::Add, operands[4], operands[2]);
+                let skipped = self.builder.select(is_from_end, from_end, operands[2]);
+                place(self, skipped)
+            }
+            _ => {
+                let (others, stride) = (
+                    self.builder.convert(Op::AnyExt, ty, operands[2]),
+                    self.builder.int(Type::I64, size),
+                );
+                self.builder.store(buffer, others, access);
+                self.store_lanes(
+                    Cursor {
+                        lanes: Lanes::Packed,
+                        address: buffer,
+                        stride,
+                        mask: operands[1],
+                        access,
+                    },
+                    first,
+                );
+                buffer
+            }
+        };
+        self.builder.load(ty, start, access)
+    }
+}

@@ -1,0 +1,196 @@
+//! How parameters and results are passed, and the entry and exit of the function itself.
+//!
+//! An aggregate is passed as its scalars and vectors, one by one. A large result is stored through
+//! a hidden first parameter. A `swifterror` parameter points to a slot, whose contents are passed
+//! in and come back as an extra result.
+
+use sedge_dag::{AbiValue, Access, Convention, Extension, Result, Role, Signature, Type, Value};
+
+use super::aggregates::{Leaves, Parts};
+use super::function::Lowering;
+use super::{invalid, unsupported};
+use crate::ir::{self, CallingConvention, ParamAttributes, ParamFlags, TypeId, ValueKind};
+
+/// The most scalars and vectors in one parameter.
+const PASSED_LEAVES: usize = 1 << 20;
+
+const ROLES: [(ParamFlags, Role); 5] = [
+    (ParamFlags::STRUCT_RET, Role::ResultAddress),
+    (ParamFlags::NEST, Role::Nest),
+    (ParamFlags::SWIFT_SELF, Role::SwiftSelf),
+    (ParamFlags::SWIFT_ASYNC, Role::SwiftAsync),
+    (ParamFlags::SWIFT_ERROR, Role::SwiftError),
+];
+
+fn convention(convention: CallingConvention) -> Result<Convention> {
+    Ok(match convention {
+        CallingConvention::C => Convention::C,
+        CallingConvention::FAST => Convention::Fast,
+        CallingConvention::COLD => Convention::Cold,
+        CallingConvention::TAIL => Convention::Tail,
+        CallingConvention::GHC => Convention::Ghc,
+        CallingConvention::PRESERVE_MOST => Convention::PreserveMost,
+        CallingConvention::PRESERVE_ALL => Convention::PreserveAll,
+        CallingConvention::PRESERVE_NONE => Convention::PreserveNone,
+        CallingConvention::SWIFT => Convention::Swift,
+        CallingConvention::SWIFT_TAIL => Convention::SwiftTail,
+        CallingConvention::WIN64 => Convention::Windows,
+        CallingConvention::X86_64_SYSV => Convention::SystemV,
+        // These differ from C only on 32-bit targets.
+        CallingConvention::X86_STDCALL
+        | CallingConvention::X86_FASTCALL
+        | CallingConvention::X86_THISCALL => Convention::C,
+        other => {
+            let name = other.keyword().map_or_else(|| format!("cc {}", other.0), str::to_owned);
+            return Err(unsupported(format_args!("the calling convention `{name}`")));
+        }
+    })
+}
+
+pub(super) fn extension(flags: ParamFlags) -> Extension {
+    if flags.contains(ParamFlags::SIGN_EXT) {
+        Extension::Sign
+    } else if flags.contains(ParamFlags::ZERO_EXT) {
+        Extension::Zero
+    } else {
+        Extension::None
+    }
+}
+
+fn with_role(role: Role) -> AbiValue {
+    AbiValue { role, ..AbiValue::new(Type::ADDRESS) }
+}
+
+impl Lowering<'_> {
+    /// A signature with its results, and with the hidden parameter if the result is large.
+    pub fn start_signature(
+        &self,
+        calling: CallingConvention,
+        result: TypeId,
+        flags: ParamFlags,
+    ) -> Result<Signature> {
+        let mut signature = Signature { convention: convention(calling)?, ..Signature::default() };
+        match self.leaves(result)? {
+            Some(leaves) => {
+                let extension = extension(flags);
+                signature.results.extend(
+                    leaves.iter().map(|leaf| AbiValue { extension, ..AbiValue::new(leaf.ty) }),
+                );
+            }
+            None => signature.params.push(with_role(Role::ResultAddress)),
+        }
+        Ok(signature)
+    }
+
+    /// Adds a parameter of type `ty` to `signature`.
+    #[inline]
+    pub fn add_parameter(
+        &self,
+        signature: &mut Signature,
+        ty: TypeId,
+        attributes: &ParamAttributes,
+    ) -> Result<()> {
+        if self.source.types.is_aggregate(ty) {
+            signature
+                .params
+                .extend(self.passed_leaves(ty)?.iter().map(|leaf| AbiValue::new(leaf.ty)));
+            return Ok(());
+        }
+        let flags = attributes.flags;
+        if flags.intersects(ParamFlags::IN_ALLOCA | ParamFlags::PREALLOCATED) {
+            return Err(unsupported("an `inalloca` or `preallocated` parameter"));
+        }
+        let narrow = |bytes: u64| {
+            u32::try_from(bytes).map_err(|_| invalid("a parameter is larger than any stack"))
+        };
+        let mut param = AbiValue { extension: extension(flags), ..AbiValue::new(self.ty(ty)?) };
+        param.align = narrow(attributes.stack_align.map_or(0, ir::Align::bytes))?;
+        if flags.contains(ParamFlags::BY_VAL) {
+            let layout = self
+                .source
+                .types
+                .layout(attributes.pointee.ok_or_else(|| invalid("`byval` needs a type"))?);
+            param.role = Role::ByValue { size: narrow(layout.size)? };
+            param.align = narrow(
+                attributes.stack_align.or(attributes.align).unwrap_or(layout.align).bytes(),
+            )?;
+        } else if let Some(&(_, role)) = ROLES.iter().find(|(flag, _)| flags.contains(*flag)) {
+            param.role = role;
+        }
+        if param.role != Role::Plain && param.role != Role::SwiftSelf && param.ty != Type::ADDRESS {
+            return Err(invalid("an attribute that is meant for a pointer is on something else"));
+        }
+        if param.role == Role::SwiftError {
+            signature.results.push(with_role(Role::SwiftError));
+        }
+        signature.params.push(param);
+        Ok(())
+    }
+
+    pub fn passed_leaves(&self, ty: TypeId) -> Result<Leaves> {
+        let leaves = self.leaves_up_to(ty, PASSED_LEAVES)?;
+        leaves.ok_or_else(|| {
+            unsupported(format_args!("a parameter of more than {PASSED_LEAVES} values"))
+        })
+    }
+
+    /// Gives the graph its signature, and each parameter its nodes.
+    pub fn receive_arguments(&mut self) -> Result<()> {
+        let (params, attributes) = (&self.body.params, self.attributes);
+        let mut signature = self.start_signature(
+            self.function.convention,
+            self.signature.result,
+            attributes.result().flags,
+        )?;
+        let hidden = signature.params.len();
+        for (position, &ty) in params.iter().enumerate() {
+            self.add_parameter(&mut signature, ty, attributes.param(position))?;
+        }
+        signature.named_params = self.signature.variadic.then_some(signature.params.len() as u32);
+        let nodes = (0..)
+            .zip(&signature.params)
+            .map(|(index, param)| self.builder.argument(index, param.ty));
+        let nodes: smallvec::SmallVec<[Value; 8]> = nodes.collect();
+        self.builder.graph.signature = signature;
+        self.result_address = nodes[..hidden].first().copied();
+
+        let mut rest = &nodes[hidden..];
+        for (position, &ty) in params.iter().enumerate() {
+            let leaves = self.passed_leaves(ty)?;
+            let (received, later) = rest.split_at(leaves.len());
+            rest = later;
+            let mut parts = Parts::from_slice(received);
+            if self.source.types.is_aggregate(ty) {
+                if self.leaves(ty)?.is_none() {
+                    let (address, access) = self.temporary(ty);
+                    self.store_leaves(&leaves, received, address, access);
+                    parts = Parts::from_slice(&[address]);
+                }
+            } else if attributes.param(position).flags.contains(ParamFlags::SWIFT_ERROR) {
+                let (slot, access) = self.temporary(ty);
+                self.builder.store(slot, received[0], access);
+                (parts[0], self.error_slot) = (slot, Some(slot));
+            } else {
+                self.assume_attributes(received[0], attributes.param(position));
+            }
+            self.define(ir::Value::new(ValueKind::Argument(position as u32)), &parts);
+        }
+        Ok(())
+    }
+
+    pub fn return_from_function(&mut self, value: Option<ir::Value>) -> Result<()> {
+        let mut results = Parts::new();
+        match (value, self.result_address) {
+            (Some(value), Some(address)) => {
+                self.store_operand(value, address, Access::aligned(1))?
+            }
+            (Some(value), None) => results = self.parts(value)?,
+            (None, _) => {}
+        }
+        if let Some(slot) = self.error_slot {
+            results.push(self.builder.load(Type::ADDRESS, slot, Access::aligned(8)));
+        }
+        self.builder.ret(&results);
+        Ok(())
+    }
+}

@@ -1,0 +1,440 @@
+//! The module apart from its bodies: symbols, their linkage and definitions, and the module's flags.
+
+use cranelift_entity::EntityRef;
+use hashbrown::HashMap;
+use sedge_dag::module::{
+    CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer, FunctionInfo, Linkage,
+    Options, StackProtector, Structor, SymbolData, TlsModel, Visibility,
+};
+use sedge_dag::{Error, Module, Result, Symbol};
+
+use super::data::Constants;
+use super::{
+    Callee, MappedGlobal, ModuleMap, Settings, debug, intrinsics, invalid, library, unsupported,
+};
+use crate::ir::{self, Constant, FunctionAttributes, FunctionFlags, Global, GlobalId, GlobalKind};
+
+/// Under the medium code model, variables larger than this are far unless the module says otherwise.
+const LARGE_DATA_THRESHOLD: u64 = 65536;
+/// The stack is probed once a page unless a function says otherwise.
+const PROBE_INTERVAL: u32 = 4096;
+/// What `"stackrealign"` aligns the stack to.
+const REALIGNED_STACK: u32 = 16;
+/// A variable that states no alignment and is larger than this is aligned to it, for vector code.
+const WIDE_ACCESS: u64 = 16;
+
+/// Makes the symbols and data of `source`. Symbol `n` is global `n`; the labels of blocks follow.
+pub fn lower_module(source: &ir::Module<'_>, settings: &Settings) -> Result<(Module, ModuleMap)> {
+    if source.types.data_layout().big_endian || source.types.data_layout().pointer_bits(0) != 64 {
+        return Err(unsupported("a data layout that is not little-endian with 64-bit pointers"));
+    }
+    let producers = source.named_metadata("llvm.ident").filter_map(|node| node.operands().first());
+    let mut module = Module {
+        source_name: (*source.source_file_name).into(),
+        assembly: source.assembly.clone(),
+        producers: producers.map(|&name| source.metadata(name).text().into()).collect(),
+        options: options(source, settings)?,
+        ..Module::default()
+    };
+    module.producers.dedup();
+    let mut lowering = ModuleLowering {
+        source,
+        settings,
+        module,
+        map: ModuleMap::default(),
+        cpus: HashMap::new(),
+    };
+    lowering.declare()?;
+    for (id, global) in source.globals.iter() {
+        lowering.define(id, global).map_err(|error| naming(global, error))?;
+    }
+    let ModuleLowering { mut module, mut map, .. } = lowering;
+    map.files = debug::describe(source, &mut module);
+    Ok((module, map))
+}
+
+fn naming(global: &Global<'_>, error: Error) -> Error {
+    let name = global.display_name();
+    match error {
+        Error::Unsupported(what) => unsupported(format_args!("{what}, in `@{name}`")),
+        Error::Invalid(what) => invalid(format_args!("in `@{name}`: {what}")),
+        internal => internal,
+    }
+}
+
+fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
+    let is_set = |key| source.int_flag(key).is_some_and(|value| value != 0);
+    let mut options = settings.options.clone();
+    options.executable |= !options.position_independent || is_set("PIE Level");
+    options.bind_runtime_eagerly |= is_set("RtLibUseGOT");
+    options.protect_branches |= is_set("cf-protection-branch");
+    options.protect_returns |= is_set("cf-protection-return");
+    let stack_align =
+        source.int_flag("override-stack-alignment").and_then(|bytes| u32::try_from(bytes).ok());
+    options.stack_align =
+        options.stack_align.or(stack_align.filter(|bytes| bytes.is_power_of_two()));
+    options.code_model = match (settings.code_model, source.int_flag("Code Model")) {
+        (Some(chosen), _) => chosen,
+        (None, None) => options.code_model,
+        (None, Some(0 | 1)) => CodeModel::Small,
+        (None, Some(2)) => CodeModel::Kernel,
+        (None, Some(3)) => CodeModel::Medium,
+        (None, Some(4)) => CodeModel::Large,
+        (None, Some(other)) => return Err(invalid(format_args!("there is no code model {other}"))),
+    };
+    Ok(options)
+}
+
+/// The name in the object file. A leading byte 1 only says that nothing is to be added to it.
+fn object_name<'a>(global: &'a Global<'_>) -> &'a [u8] {
+    global.name.strip_prefix(b"\x01").unwrap_or(&global.name)
+}
+
+/// Whether this module's object file holds the global.
+fn is_emitted(global: &Global<'_>) -> bool {
+    !global.is_declaration()
+        && !matches!(global.linkage, ir::Linkage::AvailableExternally | ir::Linkage::Appending)
+        && global.section.as_deref() != Some(b"llvm.metadata")
+}
+
+/// The value of a string attribute that is a number.
+pub(super) fn number_attribute(attributes: &FunctionAttributes, key: &str) -> Option<u32> {
+    str::from_utf8(attributes.string(key)?).ok()?.parse().ok()
+}
+
+struct ModuleLowering<'a> {
+    source: &'a ir::Module<'a>,
+    settings: &'a Settings,
+    module: Module,
+    map: ModuleMap,
+    /// By the values of `"target-cpu"` and `"target-features"`.
+    cpus: HashMap<[Option<&'a [u8]>; 2], Cpu>,
+}
+
+impl<'a> ModuleLowering<'a> {
+    /// Makes every symbol, without its definition.
+    fn declare(&mut self) -> Result<()> {
+        let source = self.source;
+        for comdat in source.comdats.values() {
+            if !matches!(comdat.kind, ir::ComdatKind::Any | ir::ComdatKind::NoDeduplicate) {
+                return Err(unsupported("a comdat that is neither `any` nor `nodeduplicate`"));
+            }
+            let deduplicate = comdat.kind == ir::ComdatKind::Any;
+            self.module.comdats.push(ComdatData { name: (*comdat.name).into(), deduplicate });
+        }
+        // The first processor is that of whatever names none, such as module-level assembly.
+        self.cpu([None, None]);
+        self.module.symbols.reserve(source.globals.len());
+        for global in source.globals.values() {
+            let symbol = self.module.symbols.push(self.symbol_data(global));
+            let callee = if global.is_intrinsic() {
+                intrinsics::resolve(source, global)
+                    .map_or(Callee::TargetIntrinsic, Callee::Intrinsic)
+            } else {
+                library::resolve(source, global).map_or(Callee::Plain, Callee::Library)
+            };
+            let body_size = global.as_function().map_or(0, ir::Function::body_size);
+            self.map.globals.push(MappedGlobal { symbol, callee, body_size });
+        }
+        for (id, function) in source.definitions() {
+            for &block in &function.address_taken {
+                let label = self.module.symbols.push(SymbolData {
+                    linkage: Linkage::Private,
+                    is_local: true,
+                    is_far: self.module.options.code_model == CodeModel::Large,
+                    align: 1,
+                    definition: Definition::Label { function: self.map.symbol(id) },
+                    ..SymbolData::default()
+                });
+                self.map.labels.insert((id, block), label);
+            }
+        }
+        self.merge_namesakes()
+    }
+
+    /// Makes `@name` and `@"\01name"` one symbol, as they are in the object file.
+    fn merge_namesakes(&mut self) -> Result<()> {
+        let globals = || {
+            self.source.globals.iter().filter(|(_, global)| global.linkage != ir::Linkage::Private)
+        };
+        let marked = globals().filter(|(_, global)| global.name.starts_with(b"\x01"));
+        let marked: HashMap<&[u8], GlobalId> =
+            marked.map(|(id, global)| (object_name(global), id)).collect();
+        if marked.is_empty() {
+            return Ok(());
+        }
+        for (id, global) in globals() {
+            let Some(&twin) = marked.get(&*global.name) else { continue };
+            match (is_emitted(global), is_emitted(&self.source[twin])) {
+                (true, true) => {
+                    return Err(invalid(format_args!(
+                        "`{}` is defined twice",
+                        global.display_name()
+                    )));
+                }
+                (false, true) => self.map.globals[id].symbol = self.map.symbol(twin),
+                (_, false) => self.map.globals[twin].symbol = self.map.symbol(id),
+            }
+        }
+        Ok(())
+    }
+
+    fn symbol_data(&self, global: &Global<'_>) -> SymbolData {
+        use ir::Linkage::*;
+        let attributes =
+            global.as_function().map(|function| self.source.attributes(function.attributes));
+        SymbolData {
+            name: object_name(global).into(),
+            linkage: match global.linkage {
+                External | AvailableExternally | Appending => Linkage::External,
+                ExternWeak | LinkOnce | LinkOnceOdr | Weak | WeakOdr => Linkage::Weak,
+                Common => Linkage::Common,
+                Internal => Linkage::Internal,
+                Private => Linkage::Private,
+            },
+            visibility: match global.visibility {
+                ir::Visibility::Default => Visibility::Default,
+                ir::Visibility::Hidden => Visibility::Hidden,
+                ir::Visibility::Protected => Visibility::Protected,
+            },
+            // The code that an ifunc stands for is found when the program is loaded.
+            is_local: global.dso_local && !matches!(global.kind, GlobalKind::IFunc { .. }),
+            is_function: self.source.types.signature(global.value_type).is_some(),
+            is_mergeable: global.unnamed_addr == ir::UnnamedAddr::Global,
+            is_far: self.is_far(global),
+            bind_eagerly: attributes
+                .is_some_and(|it| it.function.flags.contains(FunctionFlags::NON_LAZY_BIND)),
+            thread_local: global.thread_local.map(|stated| self.tls_model(global, stated)),
+            align: self.alignment(global),
+            section: global.section.as_deref().map(Into::into),
+            comdat: global
+                .comdat
+                .filter(|_| is_emitted(global))
+                .map(|comdat| Comdat::new(comdat.index())),
+            associated: global.associated.map(|other| Symbol::new(other.index())),
+            ..SymbolData::default()
+        }
+    }
+
+    /// The quickest model that the kind of output allows, or the stated one if that is quicker.
+    fn tls_model(&self, global: &Global<'_>, stated: ir::TlsModel) -> TlsModel {
+        let allowed = match (self.module.options.executable, global.dso_local) {
+            (true, true) => TlsModel::LocalExec,
+            (true, false) => TlsModel::InitialExec,
+            (false, true) => TlsModel::LocalDynamic,
+            (false, false) => TlsModel::GeneralDynamic,
+        };
+        allowed.max(match stated {
+            ir::TlsModel::GeneralDynamic => TlsModel::GeneralDynamic,
+            ir::TlsModel::LocalDynamic => TlsModel::LocalDynamic,
+            ir::TlsModel::InitialExec => TlsModel::InitialExec,
+            ir::TlsModel::LocalExec => TlsModel::LocalExec,
+        })
+    }
+
+    fn is_far(&self, global: &Global<'_>) -> bool {
+        let model = self.module.options.code_model;
+        let GlobalKind::Variable(variable) = &global.kind else {
+            let is_data = self.source.types.signature(global.value_type).is_none();
+            return model == CodeModel::Large || model == CodeModel::Medium && is_data;
+        };
+        match (variable.code_model, model) {
+            _ if global.thread_local.is_some() => false,
+            (Some(stated), _) => stated == ir::CodeModel::Large,
+            (None, CodeModel::Small | CodeModel::Kernel) => false,
+            (None, CodeModel::Large) => true,
+            (None, CodeModel::Medium) => {
+                let threshold =
+                    self.source.int_flag("Large Data Threshold").unwrap_or(LARGE_DATA_THRESHOLD);
+                // A variable of no size may be an array whose length is not known here.
+                !(1..=threshold).contains(&self.source.types.layout(global.value_type).size)
+            }
+        }
+    }
+
+    fn alignment(&self, global: &Global<'_>) -> u64 {
+        let layout = self.source.types.layout(global.value_type);
+        // Another module's definition promises only what the ABI does, and the variables in a named
+        // section may be meant to form an array.
+        let is_ours = is_emitted(global)
+            && (global.linkage == ir::Linkage::External || global.linkage.is_local())
+            && global.section.is_none();
+        match (&global.kind, global.align) {
+            (_, Some(stated)) => stated.bytes(),
+            (GlobalKind::Function(_), None) => 0,
+            (GlobalKind::Variable(_), None) if is_ours && layout.size > WIDE_ACCESS => {
+                layout.preferred_align.bytes().max(WIDE_ACCESS)
+            }
+            (GlobalKind::Variable(_), None) if is_ours => layout.preferred_align.bytes(),
+            (GlobalKind::Variable(_), None) => layout.align.bytes(),
+            (GlobalKind::Alias { .. } | GlobalKind::IFunc { .. }, None) => 1,
+        }
+    }
+
+    fn constants(&self) -> Constants<'_> {
+        Constants { source: self.source, map: &self.map }
+    }
+
+    fn define(&mut self, id: GlobalId, global: &'a Global<'a>) -> Result<()> {
+        let symbol = Symbol::new(id.index());
+        self.module.symbols[symbol].definition = match &global.kind {
+            GlobalKind::Variable(variable) if global.linkage == ir::Linkage::Appending => {
+                return self.define_list(global, variable);
+            }
+            _ if !is_emitted(global) => return Ok(()),
+            GlobalKind::Variable(variable) => self.define_variable(symbol, variable)?,
+            GlobalKind::Function(function) => {
+                Definition::Function(self.function_info(id, function)?.into())
+            }
+            &GlobalKind::Alias { aliasee } => {
+                let (target, offset) = self.constants().underlying(aliasee)?;
+                Definition::Alias {
+                    target,
+                    offset,
+                    size: self.source.types.layout(global.value_type).size,
+                }
+            }
+            &GlobalKind::IFunc { resolver } => {
+                Definition::Indirect { resolver: self.constants().symbol(resolver)? }
+            }
+        };
+        Ok(())
+    }
+
+    fn define_variable(&mut self, symbol: Symbol, variable: &ir::Variable) -> Result<Definition> {
+        let Some(initializer) = variable.initializer else { return Ok(Definition::Elsewhere) };
+        let contents = self.constants().data(initializer)?;
+        // `#pragma clang section` names a section for each kind of variable.
+        let key = match (variable.constant, contents.references.is_empty()) {
+            (true, true) => "rodata-section",
+            (true, false) => "relro-section",
+            (false, true) if contents.bytes.is_empty() => "bss-section",
+            (false, _) => "data-section",
+        };
+        if let Some(name) = self.source.attributes(variable.attributes).function.string(key) {
+            self.module.symbols[symbol].section.get_or_insert(name.into());
+        }
+        Ok(Definition::Variable {
+            contents,
+            is_constant: variable.constant && !variable.externally_initialized,
+        })
+    }
+
+    /// Acts on one of the arrays through which a module speaks to the code generator.
+    fn define_list(&mut self, global: &Global<'_>, variable: &ir::Variable) -> Result<()> {
+        let members = |value| match self.source.constant(value) {
+            Some(Constant::Aggregate(members)) => members,
+            _ => &[],
+        };
+        let entries = variable.initializer.map_or(&[][..], members);
+        match &*global.name {
+            b"llvm.used" => {
+                for &entry in entries {
+                    let symbol = self.constants().symbol(entry)?;
+                    self.module.symbols[symbol].is_retained = true;
+                }
+            }
+            name @ (b"llvm.global_ctors" | b"llvm.global_dtors") => {
+                let structors =
+                    entries.iter().map_while(|&entry| self.structor(members(entry)).transpose());
+                let structors = structors.collect::<Result<_>>()?;
+                match name {
+                    b"llvm.global_ctors" => self.module.constructors = structors,
+                    _ => self.module.destructors = structors,
+                }
+            }
+            b"llvm.compiler.used" => {}
+            _ if global.section.as_deref() == Some(b"llvm.metadata") => {}
+            _ => {
+                return Err(unsupported(
+                    "appending linkage on a variable that LLVM does not define",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The constructor or destructor with these fields; none for the null that ends a list.
+    fn structor(&self, fields: &[ir::Value]) -> Result<Option<Structor>> {
+        let &[priority, function, ref key @ ..] = fields else { return Ok(None) };
+        let Some(Constant::Int(priority)) = self.source.constant(priority) else {
+            return Err(invalid("a priority is not an integer"));
+        };
+        let constants = self.constants();
+        let key = key.first().map_or(Ok(None), |&key| constants.optional_symbol(key))?;
+        let priority = priority.min(u16::MAX.into()) as u32;
+        Ok(constants.optional_symbol(function)?.map(|function| Structor {
+            priority,
+            function,
+            key,
+        }))
+    }
+
+    fn function_info(&mut self, id: GlobalId, function: &ir::Function<'_>) -> Result<FunctionInfo> {
+        let attributes = self.source.attributes(function.attributes).function;
+        let has = |flags| attributes.flags.intersects(flags);
+        let cpu = self.cpu(["target-cpu", "target-features"].map(|key| attributes.string(key)));
+        let constants = self.constants();
+        let data = |value: Option<ir::Value>| value.map(|value| constants.data(value)).transpose();
+        let probe_interval =
+            || number_attribute(attributes, "stack-probe-size").filter(|&bytes| bytes > 0);
+        let realigned = attributes.string("stackrealign").map(|_| REALIGNED_STACK);
+        Ok(FunctionInfo {
+            cpu,
+            personality: function
+                .personality
+                .map_or(Ok(None), |value| constants.optional_symbol(value))?,
+            prefix: data(function.prefix)?,
+            prologue: data(function.prologue)?,
+            labels: function
+                .address_taken
+                .iter()
+                .map(|&block| self.map.label(id, block))
+                .collect::<Result<_>>()?,
+            frame_pointer: match attributes.string("frame-pointer") {
+                Some(b"all" | b"reserved") => FramePointer::All,
+                Some(b"non-leaf" | b"non-leaf-no-reserve") => FramePointer::NonLeaf,
+                Some(_) => FramePointer::None,
+                None => self.settings.frame_pointer.unwrap_or_default(),
+            },
+            stack_protector: match (
+                has(FunctionFlags::SSP_REQ),
+                has(FunctionFlags::SSP | FunctionFlags::SSP_STRONG),
+            ) {
+                (true, _) => StackProtector::Always,
+                (false, true) => StackProtector::IfGuarded,
+                (false, false) => StackProtector::Never,
+            },
+            probe_interval: attributes
+                .string("probe-stack")
+                .map(|_| probe_interval().unwrap_or(PROBE_INTERVAL)),
+            realign_stack: attributes
+                .stack_align
+                .map(|align| align.bytes().min(1 << 31) as u32)
+                .max(realigned),
+            optimize_size: has(FunctionFlags::OPT_SIZE | FunctionFlags::MIN_SIZE),
+            minimize_size: has(FunctionFlags::MIN_SIZE),
+            is_cold: has(FunctionFlags::COLD),
+            is_naked: has(FunctionFlags::NAKED),
+            no_red_zone: has(FunctionFlags::NO_RED_ZONE),
+            no_jump_tables: attributes.string("no-jump-tables") == Some(b"true"),
+            no_implicit_float: has(FunctionFlags::NO_IMPLICIT_FLOAT),
+            is_untracked: has(FunctionFlags::NO_CF_CHECK),
+            needs_unwind_table: has(FunctionFlags::UNWIND_TABLE)
+                || !has(FunctionFlags::NO_UNWIND)
+                || function.personality.is_some(),
+            source: None,
+        })
+    }
+
+    fn cpu(&mut self, key @ [name, features]: [Option<&'a [u8]>; 2]) -> Cpu {
+        *self.cpus.entry(key).or_insert_with(|| {
+            let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+            let features = features.map(text).into_iter().chain([self.settings.features.clone()]);
+            self.module.cpus.push(CpuData {
+                name: name.map(text).or_else(|| self.settings.cpu.clone()).unwrap_or_default(),
+                features: features.filter(|list| !list.is_empty()).collect::<Vec<_>>().join(","),
+            })
+        })
+    }
+}
