@@ -3,14 +3,22 @@
 //! Each instruction is described once, in `table/`. Selection, the allocator's constraints, the
 //! encoder and the printer all work from those rows.
 
+mod abi;
 pub mod architecture;
 mod codes;
 mod encode;
 mod features;
+mod frame;
+mod legality;
 mod machine;
 pub mod reg;
+mod select;
+mod special;
 mod syntax;
 pub mod table;
+#[cfg(test)]
+mod testing;
+mod vector;
 
 pub use codes::{Condition, Relocation, modifier};
 pub use features::Features;

@@ -156,7 +156,9 @@ impl Rebuild<'_> {
         if bits == 1 {
             return near;
         }
-        let (kept, entering) = if let Some(amount) = self.constant(amount) {
+        let (kept, entering) = if let Some(amount) =
+            self.constant(amount).or_else(|| super::vector::splat_constant(self, amount))
+        {
             let amount = (amount % u64::from(bits)) as u32;
             if amount == 0 {
                 return near;

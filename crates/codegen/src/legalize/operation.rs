@@ -98,6 +98,8 @@ impl Rebuild<'_> {
     fn intercept(&mut self, operation: &Operation<'_>) -> Option<Term> {
         match (operation.op, operation.operands) {
             (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, _) => self.divide_cheaply(operation),
+            // Only constant indices are legal.
+            (Op::Extract | Op::Insert, _) => Some(vector::legalize(self, operation)),
             (Op::Select, &[condition, a, b])
                 if self.prefers_branch(operation.flags, condition, a) =>
             {

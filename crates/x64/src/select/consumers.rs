@@ -87,7 +87,7 @@ impl Selector<'_> {
     }
 
     /// Makes the low byte of `result` say whether `condition` holds.
-    pub(super) fn set(&mut self, result: Reg, condition: Condition) {
+    pub fn set(&mut self, result: Reg, condition: Condition) {
         let (parts, combine) = match condition {
             Condition::EqualAndOrdered => ([Condition::Equal, Condition::NoParity], op::AND),
             Condition::UnequalOrUnordered => ([Condition::NotEqual, Condition::Parity], op::OR),

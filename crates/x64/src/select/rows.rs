@@ -104,7 +104,7 @@ impl Selector<'_> {
             Op::FloatConst => {
                 node.float_bits() != 0 && self.cx.flow.loop_of(self.cx.block()).is_none()
             }
-            _ => false,
+            _ => node.ty.is_vector() && self.vector_in_memory(value).is_some(),
         }
     }
 
@@ -114,12 +114,16 @@ impl Selector<'_> {
         if !self.is_in_memory(value) {
             return None;
         }
+        let is_vector = self.graph.ty(value).is_vector();
+        let value = if is_vector { self.vector_in_memory(value)? } else { value };
         let (node, row) = (&self.graph[value], Row::of(inst.opcode));
         let size = row.memory_size(position, inst.width)?;
         if u32::from(size) > node.ty.bytes() {
             None
         } else if node.op == Op::FloatConst {
             Some(self.float_literal(node))
+        } else if node.op != Op::Load {
+            Some(self.vector_literal(value))
         } else {
             let is_aligned = !row.needs_alignment(size) || node.access().align() >= size.into();
             is_aligned.then(|| self.address_of(node))

@@ -1,44 +1,112 @@
-//! Legalizing vectors.
+//! Legalizing vectors of any shape.
+//!
+//! A vector is held in one of two ways, which its type alone decides:
+//! - *Packed*, if the target has registers for its elements: its lanes fill registers of one legal
+//!   type in order. Lanes past the last hold anything, so they never reach memory or an operation
+//!   that can trap.
+//! - *Unrolled* otherwise, and if it has one lane: each lane is held as a scalar is.
+//!
+//! A packed vector of `i1` is a *mask*: each lane is all ones or all zeros, and as wide as was
+//! convenient for the operation that made it.
+//!
+//! An operation is offered to the target register by register, then expanded into other vector
+//! operations, and at last done lane by lane.
 
+mod bitcast;
+mod convert;
+mod lanes;
+mod lanewise;
+mod masks;
+mod memory;
+mod passing;
+mod reduce;
+mod registers;
+mod shuffles;
+
+pub use lanewise::by_halves;
+pub use passing::{from_passed, passed_layout, to_passed};
+pub use registers::{constant_lanes, splat_constant, splat_source};
 use sedge_dag::{Op, TargetInfo, Type, Value};
+pub use shuffles::{concatenate, half, shuffle};
 
-use super::{Layout, Operation, Parts, Rebuild, Term};
+use super::{Layout, Operation, Rebuild, Term};
 
 /// A target's say in how vectors are legalized.
-pub trait VectorLowering: TargetInfo {}
+///
+/// For each size of register, a target has vectors of `i8` to `i64`, `f32` and `f64`. On all of
+/// them it selects `Load`, `Store`, `Bitcast`, `Freeze`, `Splat`, `BuildVector` and any `Shuffle`,
+/// and on the smallest, `Extract` and `Insert` at constant indices.
+pub trait VectorLowering: TargetInfo {
+    /// The widths in bits of the smallest and the largest vector register, which is at most twice
+    /// as wide; nothing if there are none.
+    fn vector_widths(&self) -> Option<(u32, u32)>;
+
+    /// Does an `operation` that is not legal, on registers whose lanes are all of one width. Its
+    /// truth values, in and out, are integers of all ones or all zeros.
+    fn lanewise(&self, rebuild: &mut Rebuild<'_>, operation: &Operation<'_>) -> Option<Term>;
+
+    /// Fills a register of type `to` with lanes of `source`, from lane `first` on, converted to
+    /// wider elements. Floats of 16 bits are held as integers; `conversion` has the true types.
+    fn widen_lanes(
+        &self,
+        rebuild: &mut Rebuild<'_>,
+        conversion: &Operation<'_>,
+        source: Term,
+        first: u32,
+        to: Type,
+    ) -> Option<Term>;
+
+    /// Converts all lanes of `sources` to narrower elements, which start a register of type `to`.
+    fn narrow_lanes(
+        &self,
+        rebuild: &mut Rebuild<'_>,
+        conversion: &Operation<'_>,
+        sources: &[Term],
+        to: Type,
+    ) -> Option<Term>;
+
+    /// The `i32` whose low bits are the top bits of the lanes of `register`, the rest being zero.
+    fn top_bits(&self, rebuild: &mut Rebuild<'_>, register: Term) -> Term;
+}
 
 /// How the illegal vector `ty` is held where control flow joins.
 pub(super) fn layout(rebuild: &Rebuild<'_>, ty: Type) -> Layout {
-    let lane = rebuild.layout(ty.element());
-    Layout { part: lane.part, count: lane.count * ty.lanes() }
+    registers::packed_layout(rebuild, ty).unwrap_or_else(|| {
+        let lane = rebuild.layout(ty.element());
+        Layout { part: lane.part, count: lane.count * ty.lanes() }
+    })
 }
 
 /// `vector`, held in the layout of its type.
-pub(super) fn canonical(_: &mut Rebuild<'_>, vector: Term) -> Term {
-    vector
+pub(super) fn canonical(rebuild: &mut Rebuild<'_>, vector: Term) -> Term {
+    if !masks::is_mask(rebuild, vector.ty) {
+        return vector;
+    }
+    let width = layout(rebuild, vector.ty).part.element_bits();
+    let lanes = masks::to_lanes_of(rebuild, vector, width);
+    masks::from_lanes(rebuild, lanes)
 }
 
 /// Does an `operation` that is not legal and whose result or some operand is a vector.
 pub(super) fn legalize(rebuild: &mut Rebuild<'_>, operation: &Operation<'_>) -> Term {
-    rebuild.unsupported(operation)
+    let (ty, operands) = (operation.ty, operation.operands);
+    match operation.op {
+        Op::Splat => lanes::splat(rebuild, ty, operands[0]),
+        Op::BuildVector => lanes::build(rebuild, operands),
+        Op::Extract => lanes::extract(rebuild, operands[0], operands[1]),
+        Op::Insert => lanes::insert(rebuild, operands[0], operands[1], operands[2]),
+        Op::Load => memory::load(rebuild, ty, operands[0], operation.access()),
+        Op::Store => memory::store(rebuild, operands[0], operands[1], operation.access()),
+        Op::Bitcast => bitcast::bitcast(rebuild, ty, operands[0]),
+        Op::Reduce => reduce::reduce(rebuild, operation),
+        _ if !ty.is_vector() || operation.op.is_pinned() => rebuild.unsupported(operation),
+        Op::Target | Op::Intrinsic => rebuild.unsupported(operation),
+        _ => lanewise::legalize(rebuild, operation),
+    }
 }
 
-/// The lanes of `a` and `b` that `mask` chooses.
-pub fn shuffle(rebuild: &mut Rebuild<'_>, a: Term, b: Term, mask: &[i32]) -> Term {
-    rebuild.unsupported(&Operation::new(Op::Shuffle, a.ty.by(mask.len() as u32), &[a, b]))
-}
-
-/// How the illegal vector `ty` is passed to and from functions.
-pub fn passed_layout(rebuild: &Rebuild<'_>, ty: Type) -> Layout {
-    layout(rebuild, ty)
-}
-
-/// The parts in which the illegal `vector` is passed.
-pub fn to_passed(rebuild: &mut Rebuild<'_>, vector: Term) -> Parts {
-    rebuild.parts(vector)
-}
-
-/// The illegal vector of type `ty` that was passed in `parts`.
-pub fn from_passed(rebuild: &mut Rebuild<'_>, ty: Type, parts: &[Value]) -> Term {
-    rebuild.assemble(ty, parts)
+/// Adds a node that every target with vectors selects, on values of legal types.
+fn add(rebuild: &mut Rebuild<'_>, op: Op, ty: Type, operands: &[Value]) -> Value {
+    let node = rebuild.builder.node(op, ty, operands);
+    rebuild.builder.add(node)
 }

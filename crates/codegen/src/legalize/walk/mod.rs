@@ -381,6 +381,7 @@ fn needs_more_than_copying(node: &Node) -> bool {
         Op::Load | Op::Store => is_atomic(node.detail),
         Op::Argument | Op::Project | Op::Call | Op::InlineAsm | Op::Shuffle | Op::Select => true,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::AtomicRmw | Op::CompareExchange => true,
+        Op::Extract | Op::Insert => true,
         _ => false,
     }
 }

@@ -1,0 +1,78 @@
+//! Vector code, from SSE2 to AVX2, and the `llvm.x86` intrinsics.
+//!
+//! Arithmetic is settled while legalizing: what is one instruction stays for `rules/vector.rules`,
+//! and [`lower`] makes the rest. Moving lanes about stays generic until selection, so that it can
+//! be folded meanwhile, and is then done by [`lanes`] and [`shuffle`].
+
+mod constants;
+mod intrinsics;
+mod lanes;
+mod legality;
+mod lower;
+mod node;
+mod shuffle;
+
+pub(crate) use constants::constant;
+pub(crate) use intrinsics::intrinsic;
+pub(crate) use legality::{is_legal, is_legal_type};
+use node::Instruction;
+use sedge_dag::{Error, Op, Result, Value};
+use smallvec::SmallVec;
+
+use crate::select::{Operand, Selector};
+use crate::table::Row;
+
+/// Selects an intrinsic, or a node with a vector result or operand that no rule matches.
+pub(crate) fn select(selector: &mut Selector<'_>, value: Value) -> Result<()> {
+    let node = &selector.graph[value];
+    match (node.op, Instruction::of(node)) {
+        (_, Some(instruction)) => selector.select_instruction(value, instruction),
+        (Op::Intrinsic, _) => return selector.select_intrinsic(value),
+        (Op::Shuffle, _) => selector.select_shuffle(value),
+        (Op::Splat, _) => selector.select_splat(value),
+        (Op::BuildVector, _) => selector.select_build(value),
+        (Op::Insert, _) => selector.select_insert(value),
+        (Op::Extract, _) => selector.select_extract(value),
+        (op, _) => {
+            return Err(Error::Internal(format!(
+                "no instruction for `{}` of {}",
+                op.name(),
+                node.ty
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Selector<'_> {
+    fn select_instruction(&mut self, value: Value, instruction: Instruction) {
+        let Instruction { opcode, width, immediate } = instruction;
+        let mut operands: SmallVec<[Operand; 4]> =
+            self.graph.operands(value).iter().copied().map(Operand::Value).collect();
+        if Row::of(opcode).immediate.is_some() {
+            operands.push(Operand::Immediate(immediate.into()));
+        }
+        let result = self.result(value);
+        self.emit_row(opcode, width, result, &operands);
+    }
+
+    /// The load, or the constant, from whose memory an instruction had best read the vector
+    /// `value`. A load may be narrower, and then gives only the lowest lane.
+    pub(crate) fn vector_in_memory(&self, mut value: Value) -> Option<Value> {
+        let graph = self.graph;
+        if graph.home(value).is_none() {
+            let is_in_loop = self.cx.flow.loop_of(self.cx.block()).is_some();
+            return (!is_in_loop
+                && self.cx.use_count(value) == 1
+                && constants::needs_literal(graph, value))
+            .then_some(value);
+        }
+        while matches!(graph[value].op, Op::Bitcast | Op::BuildVector)
+            && graph.ty(value).is_vector()
+            && self.cx.use_count(value) == 1
+        {
+            value = graph.operands(value)[0];
+        }
+        self.cx.can_fold_load(value).then_some(value)
+    }
+}

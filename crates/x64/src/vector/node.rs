@@ -1,0 +1,34 @@
+//! The `Target` nodes of vector code, each of which is one row of the instruction table.
+
+use sedge_codegen::mir::Opcode;
+
+/// The bit of a node's `detail` that sets these apart from the target's other nodes.
+const MARK: u32 = 1 << 31;
+
+/// An instruction, less its operands. Those may be vectors of any type, and of either size: a
+/// narrow instruction reads the lower half of a wide one, and the reverse finds junk above.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    /// The legacy form, if there is one.
+    pub opcode: Opcode,
+    pub width: u8,
+    pub immediate: u8,
+}
+
+impl Instruction {
+    pub fn detail(self) -> u32 {
+        MARK | u32::from(self.width) << 24
+            | u32::from(self.immediate) << 16
+            | u32::from(self.opcode.0)
+    }
+
+    /// The instruction that `node` is, if it is one.
+    pub fn of(node: &sedge_dag::Node) -> Option<Self> {
+        let detail = node.detail;
+        (node.op == sedge_dag::Op::Target && detail & MARK != 0).then_some(Self {
+            opcode: Opcode(detail as u16),
+            width: ((detail & !MARK) >> 24) as u8,
+            immediate: (detail >> 16) as u8,
+        })
+    }
+}
