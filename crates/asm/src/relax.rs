@@ -255,3 +255,101 @@ fn store_leb128(bytes: &mut [u8], value: u32) {
         *byte = (value >> (7 * index)) as u8 & 0x7f | u8::from(index != last) << 7;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{Buffer, Code, Formula, FrameRules, Output, Relocation};
+
+    const NEAR: Relocation = Relocation::new(1, 1, Formula::Relative);
+    const FAR: Relocation = Relocation::new(2, 4, Formula::Relative);
+    const SHORT_JUMP: u8 = 0xeb;
+    const LONG_JUMP: u8 = 0xe9;
+    static MACHINE: Architecture = Architecture {
+        elf_machine: 0,
+        absolute: [FAR; 4],
+        relative: [FAR; 4],
+        relative_to_stub: FAR,
+        stub_suffix: "",
+        fill_with_nops: |bytes| bytes.fill(0x90),
+        function_align: 1,
+        frames: FrameRules {
+            code_alignment: 1,
+            data_alignment: 1,
+            return_address: 0,
+            initial: &[],
+            section_type: 0,
+        },
+        far_section_flag: 0,
+        protection_property: 0,
+        stub: &[],
+    };
+
+    /// Assembles blocks, each an alignment, a jump to some block and a number of plain bytes, and
+    /// checks where they lie and where the jumps lead.
+    fn assemble_and_check(blocks: &[(u8, usize, usize)]) -> Code {
+        let mut buffer = Buffer::new(&MACHINE);
+        let labels: Vec<Label> = blocks.iter().map(|_| buffer.new_label()).collect();
+        let (short, long) =
+            (BranchForm::new(&[SHORT_JUMP], NEAR), BranchForm::new(&[LONG_JUMP], FAR));
+        for (&(log2, destination, size), &label) in blocks.iter().zip(&labels) {
+            buffer.align(log2);
+            buffer.bind(label);
+            buffer
+                .branch(Branch { short, long }, Target::Label(labels[destination % blocks.len()]));
+            buffer.fill(size, 0);
+        }
+        let code = buffer.finish().unwrap();
+        let offset =
+            |block: usize| code.labels[labels[block % blocks.len()]].unwrap().offset as i32;
+        for (block, &(log2, destination, _)) in blocks.iter().enumerate() {
+            let distance = match code.chunks[0].bytes[offset(block) as usize..] {
+                [SHORT_JUMP, field, ..] => 2 + i32::from(field as i8),
+                [LONG_JUMP, a, b, c, d, ..] => 5 + i32::from_le_bytes([a, b, c, d]),
+                _ => panic!("block {block} does not start with its jump"),
+            };
+            assert_eq!(offset(block) + distance, offset(destination));
+            assert_eq!(offset(block) % (1 << log2), 0);
+        }
+        code
+    }
+
+    #[test]
+    fn a_branch_is_short_exactly_when_it_reaches() {
+        let size = |filler| assemble_and_check(&[(0, 1, filler), (0, 1, 0)]).chunks[0].bytes.len();
+        assert_eq!((size(127), size(128)), (2 + 127 + 2, 5 + 128 + 2));
+    }
+
+    #[test]
+    fn a_chain_of_branches_that_push_each_other_out_of_reach_settles() {
+        let mut blocks: Vec<_> = (0..100_000).map(|block| (0, block + 2, 62)).collect();
+        blocks.extend([(0, 0, 0), (0, 0, 0)]);
+        assemble_and_check(&blocks);
+    }
+
+    #[test]
+    fn a_distance_may_span_itself() {
+        let mut buffer = Buffer::new(&MACHINE);
+        let (start, end) = (buffer.label_here(), buffer.new_label());
+        buffer.leb128_distance(start, end);
+        buffer.fill(127, 0);
+        buffer.bind(end);
+        assert_eq!(buffer.finish().unwrap().chunks[0].bytes[..2], [0x81, 0x01]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn branches_reach_their_labels(
+            blocks in prop::collection::vec((0..5u8, 0..40usize, 0..50usize), 1..40)
+        ) {
+            assemble_and_check(&blocks);
+        }
+    }
+}

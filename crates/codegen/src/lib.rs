@@ -4,8 +4,8 @@
 //! a frame, laid out and encoded. Each step asks the target only through the traits here.
 
 pub mod allocate;
-pub mod encode;
 pub mod convention;
+pub mod encode;
 pub mod frame;
 pub mod layout;
 pub mod legalize;

@@ -1,0 +1,306 @@
+//! The command line: `llc`'s flags, with one dash or two, and Sedge's own.
+
+use std::ffi::{OsStr, OsString};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser};
+use clap::{Arg, ArgAction, Command, Parser, ValueEnum};
+use sedge::{OptLevel, Options};
+
+const EXAMPLES: &str = "\
+Long options take one dash or two, as llc's do.
+
+Examples:
+  sedge -filetype=obj -relocation-model=pic program.bc    writes program.o
+  sedge program.ll -o -                                   prints assembly
+  sedge run program.ll first second                       runs main with two arguments";
+
+/// What the command is asked to do.
+pub enum Task {
+    Compile(Arguments),
+    Run(RunArguments),
+}
+
+/// Compiles a module into memory and runs its main function, as lli does.
+#[derive(Parser)]
+#[command(name = "sedge", bin_name = "sedge run", args_override_self = true)]
+pub struct RunArguments {
+    /// The module, and then the arguments of main
+    #[arg(value_names = ["FILE", "ARGS"], required = true, num_args = 1.., trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+
+    #[command(flatten)]
+    pub code: CodeFlags,
+}
+
+/// Compiles LLVM IR, as text or bitcode, to machine code. It takes llc's place.
+#[derive(Parser)]
+#[command(name = "sedge", args_override_self = true, after_help = EXAMPLES)]
+#[command(override_usage = "sedge [OPTIONS] [INPUT]\n       sedge run [OPTIONS] FILE [ARGS]...")]
+pub struct Arguments {
+    /// The module to compile; - is standard input
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+
+    /// Where to write; - is standard output [default: INPUT with .s or .o]
+    #[arg(short, value_name = "FILE", allow_hyphen_values = true)]
+    output: Option<PathBuf>,
+
+    /// What to write
+    #[arg(long, value_name = "TYPE", default_value = "asm")]
+    pub filetype: FileType,
+
+    #[command(flatten)]
+    pub code: CodeFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FileType {
+    Asm,
+    Obj,
+    Null,
+}
+
+/// The flags that shape the code.
+#[derive(clap::Args)]
+pub struct CodeFlags {
+    /// 0 compiles soonest; 1, 2 and 3 all make the best code
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = 0..=3)]
+    level: i64,
+
+    /// The target, in place of the module's
+    #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
+    mtriple: Option<String>,
+
+    /// The architecture, which must agree with the triple
+    #[arg(long, hide = true, value_parser = ["x86-64"])]
+    march: Option<String>,
+
+    /// The processor of functions that name none, such as x86-64-v3 or native
+    #[arg(long, value_name = "CPU", help_heading = "Target")]
+    mcpu: Option<String>,
+
+    /// Features to add or take away, as in +avx2,-fma
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Target")]
+    mattr: Vec<String>,
+
+    /// Where the code may be loaded [default: pic if the module has a PIC Level]
+    #[arg(long, value_name = "MODEL", help_heading = "Target")]
+    relocation_model: Option<RelocationModel>,
+
+    /// How far apart code and data may lie [default: the module's]
+    #[arg(long, value_name = "MODEL", help_heading = "Target")]
+    code_model: Option<CodeModel>,
+
+    /// Which functions keep a frame pointer, unless they say themselves
+    #[arg(long, value_name = "WHICH", help_heading = "Target")]
+    frame_pointer: Option<FramePointer>,
+
+    /// Give each function a section of its own
+    #[arg(long, help_heading = "Target")]
+    function_sections: bool,
+
+    /// Give each variable a section of its own
+    #[arg(long, help_heading = "Target")]
+    data_sections: bool,
+
+    /// Compile on N threads [default: all cores, for a large module]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+
+    /// Check the result of each pass
+    #[arg(long, alias = "verify-machineinstrs", help_heading = "Looking inside")]
+    verify: bool,
+
+    /// Use only a handful of registers, to test spilling
+    #[arg(long, help_heading = "Looking inside")]
+    few_registers: bool,
+
+    /// Print each function after these passes
+    #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Looking inside")]
+    #[arg(value_parser = printable_passes())]
+    print_after: Vec<String>,
+
+    /// Print each function after every pass
+    #[arg(long, help_heading = "Looking inside")]
+    print_after_all: bool,
+
+    /// Print only these functions
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Looking inside")]
+    filter_print_funcs: Vec<String>,
+
+    /// Print the time that each pass takes
+    #[arg(long, help_heading = "Looking inside")]
+    time_passes: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum RelocationModel {
+    Static,
+    Pic,
+    #[value(hide = true)]
+    DynamicNoPic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CodeModel {
+    Small,
+    Kernel,
+    Medium,
+    Large,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FramePointer {
+    None,
+    NonLeaf,
+    All,
+}
+
+fn printable_passes() -> PossibleValuesParser {
+    let passes = sedge::passes().iter().filter(|pass| pass.can_print());
+    passes.map(|pass| PossibleValue::new(pass.name()).help(pass.summary())).into()
+}
+
+impl Task {
+    /// Reads the command line, or ends the process with help or with a complaint.
+    pub fn from_command_line() -> Self {
+        let task = match std::env::args_os().nth(1).is_some_and(|first| first == "run") {
+            true => parse_as_llc(std::env::args_os().skip(1)).map(Self::Run),
+            false => parse_as_llc(std::env::args_os()).map(Self::Compile),
+        };
+        task.unwrap_or_else(|error| error.exit())
+    }
+}
+
+fn parse_as_llc<T: Parser>(words: impl IntoIterator<Item = OsString>) -> Result<T, clap::Error> {
+    // Build tools take the first version that they see to be that of the IR to hand over.
+    let (llvm, own) = (sedge::LLVM_VERSION, env!("CARGO_PKG_VERSION"));
+    let version = format!("(for LLVM version {llvm}) {own}");
+    let command = T::command().version(&*version.leak()).mut_args(allow_truth_value);
+    let words = with_two_dashes(&command, words);
+    T::from_arg_matches(&command.try_get_matches_from(words)?)
+}
+
+impl Arguments {
+    /// Where the output goes.
+    pub fn output_path(&self) -> PathBuf {
+        let extension = if self.filetype == FileType::Asm { "s" } else { "o" };
+        match (&self.output, self.input.extension().and_then(OsStr::to_str)) {
+            (Some(output), _) => output.clone(),
+            _ if self.input == *"-" => self.input.clone(),
+            (_, Some("ll" | "bc")) => self.input.with_extension(extension),
+            _ => self.input.with_added_extension(extension),
+        }
+    }
+}
+
+/// Lets a switch be written as `-switch=false` too.
+fn allow_truth_value(argument: Arg) -> Arg {
+    if !matches!(argument.get_action(), ArgAction::SetTrue) {
+        return argument;
+    }
+    argument
+        .num_args(0..=1)
+        .require_equals(true)
+        .value_name("BOOL")
+        .hide_possible_values(true)
+        .value_parser(BoolishValueParser::new())
+}
+
+/// Gives a second dash to each long option that has only one. The values of options, and what
+/// follows `--` or a program to run, stay as they are.
+fn with_two_dashes(command: &Command, words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let takes_next_word = |name: &[u8]| {
+        let mut options = command.get_arguments().filter(|each| !each.is_require_equals_set());
+        name == b"o" || options.any(|option| option.get_long().map(str::as_bytes) == Some(name))
+    };
+    let mut words: Vec<OsString> = words.into_iter().collect();
+    let mut rest = words.iter_mut().skip(1).take_while(|word| *word != "--");
+    while let Some(word) = rest.next() {
+        let name = match word.as_encoded_bytes() {
+            [b'-', name @ ..] if !name.is_empty() => name,
+            _ if command.get_positionals().any(Arg::is_trailing_var_arg_set) => break,
+            _ => continue,
+        };
+        if takes_next_word(name.strip_prefix(b"-").unwrap_or(name)) {
+            rest.next();
+        }
+        // Unlike `-o=FILE` and `-O2`, a word such as `-optimize` is meant as a long option.
+        if !matches!(name, [_] | [b'-' | b'O', ..] | [b'o', b'=', ..]) {
+            *word = OsString::from_iter([OsStr::new("-"), word]);
+        }
+    }
+    words
+}
+
+impl CodeFlags {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.opt_level = if self.level == 0 { OptLevel::None } else { OptLevel::Full };
+        options.triple = self.mtriple.clone();
+        options.cpu = self.mcpu.clone();
+        options.features = self.mattr.join(",");
+        options.relocation_model = self.relocation_model.map(|model| match model {
+            RelocationModel::Static | RelocationModel::DynamicNoPic => {
+                sedge::RelocationModel::Static
+            }
+            RelocationModel::Pic => sedge::RelocationModel::PositionIndependent,
+        });
+        options.code_model = self.code_model.map(|model| match model {
+            CodeModel::Small => sedge::CodeModel::Small,
+            CodeModel::Kernel => sedge::CodeModel::Kernel,
+            CodeModel::Medium => sedge::CodeModel::Medium,
+            CodeModel::Large => sedge::CodeModel::Large,
+        });
+        options.frame_pointer = self.frame_pointer.map(|kept| match kept {
+            FramePointer::None => sedge::FramePointer::None,
+            FramePointer::NonLeaf => sedge::FramePointer::NonLeaf,
+            FramePointer::All => sedge::FramePointer::All,
+        });
+        (options.function_sections, options.data_sections) =
+            (self.function_sections, self.data_sections);
+        (options.verify, options.few_registers) = (self.verify, self.few_registers);
+        (options.threads, options.time_passes) = (self.threads, self.time_passes);
+        options.print_functions = self.filter_print_funcs.clone();
+        options.print_after = self.print_after.clone();
+        if self.print_after_all {
+            let passes = sedge::passes().iter().filter(|pass| pass.can_print());
+            options.print_after.extend(passes.map(|pass| pass.name().to_owned()));
+        }
+        options
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Arguments, clap::Error> {
+        parse_as_llc(["sedge"].into_iter().chain(line.split(' ')).map(OsString::from))
+    }
+
+    #[test]
+    fn flags_take_one_dash_or_two() {
+        let line = "-O0 -mattr -avx --mattr=+fma -function-sections in.ll -data-sections=0 -o=-x";
+        let arguments = parse(line).unwrap();
+        let options = arguments.code.options();
+        assert_eq!((options.opt_level, &*options.features), (OptLevel::None, "-avx,+fma"));
+        assert_eq!((options.function_sections, options.data_sections), (true, false));
+        assert_eq!((arguments.output_path(), arguments.input), ("-x".into(), "in.ll".into()));
+        assert!(parse("-optimize-regalloc in.ll").is_err());
+    }
+
+    #[test]
+    fn the_output_is_named_after_the_input() {
+        for (line, output) in [
+            ("a/b.ll", "a/b.s"),
+            ("-filetype obj b.c.bc", "b.c.o"),
+            ("b.ir", "b.ir.s"),
+            ("-filetype=obj", "-"),
+        ] {
+            assert_eq!(parse(line).unwrap().output_path(), PathBuf::from(output));
+        }
+    }
+}

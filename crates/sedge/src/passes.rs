@@ -1,0 +1,206 @@
+//! The passes that each function goes through, in order.
+//!
+//! Running, timing, printing and verifying all work from the one table, [`PASSES`].
+
+use std::fmt::Display;
+
+use sedge_codegen::encode::{self, Encoder};
+use sedge_codegen::frame::Framer;
+use sedge_codegen::layout::{self, Layout};
+use sedge_codegen::legalize::Legalizer;
+use sedge_codegen::select::Selection;
+use sedge_codegen::target::Target;
+use sedge_codegen::{allocate, mir};
+use sedge_dag::flow::Flow;
+use sedge_dag::{Graph, Module, Symbol};
+use sedge_llvm::{Lowerer, ModuleMap};
+
+use crate::Options;
+use crate::error::Failure;
+
+pub(crate) static PASSES: [Pass; 9] = [
+    Pass {
+        name: "read",
+        summary: "decodes and checks the body's LLVM instructions",
+        makes: Form::Opaque,
+        run: |job, work| Ok(work.lowerer.read(job.source, job.function)?),
+    },
+    Pass {
+        name: "lower",
+        summary: "builds the graph, folding and sharing nodes",
+        makes: Form::Graph,
+        run: |job, work| {
+            let Job { source, map, module, target, function, .. } = *job;
+            Ok(work.lowerer.lower(source, map, module, target, function, &mut work.graph)?)
+        },
+    },
+    Pass {
+        name: "legalize",
+        summary: "rebuilds the graph from the types and operations that the target has",
+        makes: Form::LegalGraph,
+        run: |job, work| {
+            let Workspace { legalizer, graph, legal_graph, .. } = work;
+            Ok(legalizer.run(job.module, job.function, job.target, graph, legal_graph)?)
+        },
+    },
+    Pass {
+        name: "select",
+        summary: "finds loops and frequencies, and chooses instructions",
+        makes: Form::Machine,
+        run: |job, work| {
+            let Workspace { selection, legal_graph, flow, mir, .. } = work;
+            flow.compute(legal_graph);
+            Ok(selection.run(job.module, job.function, legal_graph, flow, job.target, mir)?)
+        },
+    },
+    Pass {
+        name: "allocate",
+        summary: "gives each value a register or a stack slot",
+        makes: Form::Machine,
+        run: |job, work| {
+            let Options { few_registers, verify, .. } = *job.options;
+            let opt_level = job.module.options.opt_level;
+            let options = allocate::Options { few_registers, verify, opt_level };
+            Ok(work.allocator.run(&mut work.mir, &work.flow, job.target, options)?)
+        },
+    },
+    Pass {
+        name: "frame",
+        summary: "places the slots, and adds the prologue and epilogues",
+        makes: Form::Machine,
+        run: |job, work| {
+            let Workspace { framer, legal_graph, mir, .. } = work;
+            Ok(framer.run(job.module, job.function, legal_graph, job.target, mir)?)
+        },
+    },
+    Pass {
+        name: "layout",
+        summary: "orders and aligns the blocks",
+        makes: Form::Machine,
+        run: |job, work| {
+            let info = job.module.function(job.function);
+            let optimize_size = info.is_some_and(|info| info.optimize_size || info.minimize_size);
+            let options =
+                layout::Options { opt_level: job.module.options.opt_level, optimize_size };
+            work.layout.run(&mut work.mir, job.target, options);
+            Ok(())
+        },
+    },
+    Pass {
+        name: "peephole",
+        summary: "improves neighbouring instructions",
+        makes: Form::Machine,
+        run: |job, work| {
+            job.target.peephole(&mut work.mir);
+            Ok(())
+        },
+    },
+    Pass {
+        name: "encode",
+        summary: "writes bytes or text, with unwind rules, lines and tables",
+        makes: Form::Opaque,
+        run: |job, work| {
+            let Workspace { encoder, legal_graph: graph, mir, code, text, .. } = work;
+            let input = encode::Input { module: job.module, function: job.function, graph, mir };
+            match job.assembly_names {
+                Some(names) => *text = encoder.print(input, job.target, names)?,
+                None => *code = encoder.encode(input, job.target)?,
+            }
+            Ok(())
+        },
+    },
+];
+
+/// The passes that each function goes through, in order.
+pub fn passes() -> &'static [Pass] {
+    &PASSES
+}
+
+/// One step in compiling a function.
+pub struct Pass {
+    name: &'static str,
+    summary: &'static str,
+    makes: Form,
+    run: fn(&Job<'_, '_>, &mut Workspace) -> Result<(), Failure>,
+}
+
+/// What a function is, after some pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Graph,
+    LegalGraph,
+    Machine,
+    /// Something that has no dump: the input or the output.
+    Opaque,
+}
+
+/// A function to compile, and all that its passes only read.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a, 'input> {
+    pub options: &'a Options,
+    pub source: &'a sedge_llvm::Module<'input>,
+    pub map: &'a ModuleMap,
+    pub module: &'a Module,
+    pub function: Symbol,
+    pub target: &'a dyn Target,
+    /// How assembly refers to each symbol, if assembly is wanted.
+    pub assembly_names: Option<&'a [Box<[u8]>]>,
+}
+
+/// The function in each of its forms, and the memory of each pass. A thread reuses one.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    lowerer: Lowerer,
+    graph: Graph,
+    legalizer: Legalizer,
+    legal_graph: Graph,
+    flow: Flow,
+    selection: Selection,
+    mir: mir::Function,
+    allocator: allocate::Allocator,
+    framer: Framer,
+    layout: Layout,
+    encoder: Encoder,
+    pub code: sedge_asm::Code,
+    pub text: sedge_asm::Text,
+}
+
+impl Pass {
+    /// The name by which options and messages know the pass.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What the pass does, in a few words.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    /// Whether [`Options::print_after`] may name the pass.
+    pub fn can_print(&self) -> bool {
+        self.makes != Form::Opaque
+    }
+
+    pub(crate) fn run(&self, job: &Job<'_, '_>, work: &mut Workspace) -> Result<(), Failure> {
+        (self.run)(job, work)
+    }
+
+    /// Checks what the pass made. The allocator checks its own work, since that needs its input.
+    pub(crate) fn verify(&self, job: &Job<'_, '_>, work: &Workspace) -> sedge_dag::Result<()> {
+        match self.makes {
+            Form::Graph => sedge_dag::verify(&work.graph, job.module, None),
+            Form::LegalGraph => sedge_dag::verify(&work.legal_graph, job.module, Some(job.target)),
+            Form::Machine | Form::Opaque => Ok(()),
+        }
+    }
+
+    /// What the pass made, as text.
+    pub(crate) fn dump<'a>(&self, job: &Job<'a, '_>, work: &'a Workspace) -> Box<dyn Display + 'a> {
+        match self.makes {
+            Form::Graph => Box::new(work.graph.display(job.module)),
+            Form::LegalGraph => Box::new(work.legal_graph.display(job.module)),
+            Form::Machine => Box::new(work.mir.display(job.target)),
+            Form::Opaque => Box::new(""),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The targets that Sedge has, and which triples name them.
+
+use sedge_asm::Architecture;
+use sedge_codegen::target::Target;
+use sedge_dag::{Error, Result};
+use sedge_x64::X64;
+
+/// An architecture, with its System V ABI and ELF objects.
+pub(crate) struct Family {
+    /// What the first part of a triple may be.
+    names: &'static [&'static str],
+    pub architecture: &'static Architecture,
+    pub knows_processor: fn(&str) -> bool,
+    /// The features of this machine, as in `+avx2,+fma`.
+    pub host_features: fn() -> String,
+    /// Makes the target for a processor and a list of features.
+    pub target: fn(&str, &str) -> Box<dyn Target>,
+}
+
+/// The first is also that of a module that names none.
+static FAMILIES: [Family; 1] = [Family {
+    names: &["x86_64", "amd64"],
+    architecture: &sedge_x64::architecture::ARCHITECTURE,
+    knows_processor: |name| sedge_x64::Features::of_processor(name).is_some(),
+    host_features: x64_host_features,
+    target: |cpu, features| Box::new(X64::new(cpu, features)),
+}];
+
+/// How the parts of triples start that imply another ABI or another kind of object.
+const OTHER_SYSTEMS: [&str; 14] = [
+    "apple", "coff", "cygwin", "darwin", "gnux32", "ios", "macho", "macos", "mingw", "msvc",
+    "muslx32", "uefi", "win32", "windows",
+];
+
+impl Family {
+    /// Whether this process can run the family's code.
+    pub fn is_host(&self) -> bool {
+        self.names.contains(&std::env::consts::ARCH)
+    }
+
+    /// The family that `triple` names.
+    pub fn of(triple: &str) -> Result<&'static Self> {
+        let (first, rest) = triple.split_once('-').unwrap_or((triple, ""));
+        let is_other = |part: &str| OTHER_SYSTEMS.iter().any(|system| part.starts_with(system));
+        let family =
+            FAMILIES.iter().find(|family| triple.is_empty() || family.names.contains(&first));
+        family.filter(|_| !rest.split('-').any(is_other)).ok_or_else(|| {
+            let known = "x86_64-unknown-linux-gnu and other x86-64 systems with ELF objects";
+            Error::Unsupported(format!("the target `{triple}`; Sedge compiles for {known}"))
+        })
+    }
+}
+
+fn x64_host_features() -> String {
+    macro_rules! detected {
+        ($($rust:tt $llvm:literal)*) => {
+            [$(
+                #[cfg(target_arch = "x86_64")]
+                (std::arch::is_x86_feature_detected!($rust), $llvm),
+            )* (true, "+sse2")]
+        };
+    }
+    let features = detected! {
+        "sse3" "+sse3" "ssse3" "+ssse3" "sse4.1" "+sse4.1" "sse4.2" "+sse4.2" "popcnt" "+popcnt"
+        "cmpxchg16b" "+cx16" "avx" "+avx" "avx2" "+avx2" "fma" "+fma" "f16c" "+f16c" "bmi1" "+bmi"
+        "bmi2" "+bmi2" "lzcnt" "+lzcnt" "movbe" "+movbe" "aes" "+aes" "pclmulqdq" "+pclmul"
+        "sha" "+sha" "adx" "+adx" "rdrand" "+rdrnd" "rdseed" "+rdseed" "xsave" "+xsave"
+    };
+    features.iter().filter(|each| each.0).map(|each| each.1).collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_triples_with_the_system_v_abi_are_taken() {
+        for triple in ["", "x86_64", "x86_64--", "x86_64-pc-linux-gnu", "amd64-unknown-freebsd14"] {
+            assert!(Family::of(triple).is_ok(), "{triple}");
+        }
+        for triple in
+            ["i686-linux", "x86_64-apple-macosx14", "x86_64-linux-gnux32", "x86_64-w64-mingw32"]
+        {
+            assert!(Family::of(triple).is_err(), "{triple}");
+        }
+    }
+}

@@ -1,0 +1,3 @@
+; ERROR: unsupported: the target `x86_64-pc-windows-msvc`
+
+target triple = "x86_64-pc-windows-msvc"
