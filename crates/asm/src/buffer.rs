@@ -9,6 +9,7 @@ use std::mem;
 use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
 
+use crate::parse;
 use crate::relax::{Gap, GapKind, Position, Stream};
 use crate::{
     Architecture, Binding, Branch, Code, Expression, Fixup, Label, Line, Literals, Name, NameData,
@@ -31,6 +32,7 @@ pub struct Buffer {
     literals: Literals,
     unwind: Vec<(Position, Unwind)>,
     lines: Vec<(Position, Line)>,
+    parser_state: Option<Box<parse::State>>,
 }
 
 impl Buffer {
@@ -48,6 +50,7 @@ impl Buffer {
             literals: Literals::default(),
             unwind: Vec::new(),
             lines: Vec::new(),
+            parser_state: None,
         }
     }
 
@@ -157,9 +160,15 @@ impl Buffer {
         self.literals = Literals::default();
         self.unwind.clear();
         self.lines.clear();
+        self.parser_state = None;
+    }
+
+    pub(crate) fn parser_state(&mut self) -> &mut parse::State {
+        self.parser_state.get_or_insert_default()
     }
 
     fn assemble(&mut self) -> Result<Code> {
+        self.parser_state.as_deref().map_or(Ok(()), parse::State::check_complete)?;
         if self.names.values().any(|name| name.value.is_some()) {
             self.aim_branches_at_labels();
         }

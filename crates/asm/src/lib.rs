@@ -10,6 +10,7 @@ mod code;
 mod expression;
 mod listing;
 mod output;
+pub mod parse;
 mod relax;
 
 pub use architecture::{Architecture, Branch, BranchForm, Formula, FrameRules, Relocation};

@@ -93,8 +93,12 @@ pub fn parse(text: &str) -> Result<Vec<Row>, String> {
         if line.is_empty() {
             continue;
         }
-        let row = parse_row(line).map_err(|error| format!("{number}: {error}"))?;
+        let mut row = parse_row(line).map_err(|error| format!("{number}: {error}"))?;
         let twin = row.has("HAS_TWIN").then(|| vex_twin(&row));
+        if twin.is_some() {
+            row.widths.retain(|width| width != 'y');
+            row.mnemonic.retain(|letter| letter != '~');
+        }
         rows.push(row);
         rows.extend(twin);
     }
@@ -205,7 +209,12 @@ fn parse_encoding(row: &mut Row, text: &str) -> Result<(), String> {
     let fields = words.next_if(|word| word.chars().all(|letter| "RMVOL".contains(letter)));
     assign_fields(&mut row.operands, fields.unwrap_or_default())?;
     match words.next_if(|word| matches!(*word, "VEX" | "SSE")) {
-        Some("VEX") => encoding.form.push("VEX"),
+        Some("VEX") => {
+            encoding.form.push("VEX");
+            if row.name.starts_with('v') {
+                row.needs.push("avx".into());
+            }
+        }
         Some(_) => encoding.form.push("HAS_TWIN"),
         None => {}
     }

@@ -117,7 +117,11 @@ impl Fields {
         let mut fields = Self {
             opcode,
             rm_position,
-            reg: if reg_position == UNUSED { row.extension } else { number(inst, reg_position) },
+            reg: if reg_position == UNUSED {
+                row.extension & 7
+            } else {
+                number(inst, reg_position)
+            },
             vvvv: if row.vvvv == UNUSED { 0 } else { number(inst, row.vvvv) },
             immediate: 0,
             immediate_size: 0,

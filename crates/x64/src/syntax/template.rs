@@ -36,8 +36,7 @@ impl<'a> Template<'a> {
         if asm.template.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let operands = &context.mir.asm_operands[inst.immediate as usize..];
-        let operands = &operands[..inst.displacement as usize];
+        let operands = &context.mir.asm_operands[extra.asm_operands.range()];
         let number = out.new_label().index();
         Ok(Some(Self { dialect: asm.dialect, text: &asm.template, operands, context, number }))
     }
