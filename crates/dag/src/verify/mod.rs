@@ -3,6 +3,7 @@
 mod typing;
 
 use cranelift_entity::EntityRef;
+pub use typing::has_valid_types;
 
 use crate::cfg::Cfg;
 use crate::{Block, Error, Graph, Module, Op, Result, TargetInfo, Type, Uses, Value};
@@ -97,7 +98,6 @@ impl Verifier<'_> {
         let is_indirect = |&source: &Block| self.ending(source) == Op::IndirectBranch;
         if sources.iter().any(is_indirect) {
             require(sources.iter().all(is_indirect), "is entered both directly and indirectly")?;
-            require(self.graph.blocks[block].label.is_some(), "needs a label")?;
         }
         Ok(())
     }
