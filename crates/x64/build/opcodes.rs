@@ -7,7 +7,7 @@ pub fn constants(rows: &[Row]) -> String {
     let constant = |(row, number): (&Row, usize)| {
         let (name, meaning) = (row.name.to_uppercase(), &row.meaning);
         let summary = if meaning.is_empty() { &row.mnemonic } else { meaning };
-        format!("/// `{summary}`\npub const {name}: Opcode = Opcode({number} + SHARED);\n")
+        format!("/// `{summary}`\npub const {name}: Opcode = own({number});\n")
     };
     rows.iter().zip(0..).map(constant).collect()
 }

@@ -8,7 +8,10 @@ use crate::{Features, reg};
 pub mod op {
     use sedge_codegen::mir::{InstInfo, Opcode};
 
-    const SHARED: u16 = InstInfo::SHARED.len() as u16;
+    /// The opcode of the table's row with this number.
+    const fn own(number: u16) -> Opcode {
+        Opcode(InstInfo::SHARED.len() as u16 + number)
+    }
 
     include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 }

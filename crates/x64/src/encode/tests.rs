@@ -61,7 +61,7 @@ fn sample(opcode: Opcode, width: u8, in_memory: Option<u8>, seed: usize) -> Inst
         let count = if roles[position] == Role::TiedDef { 2 } else { 1 };
         inst.regs[position..][..count].fill(register);
     }
-    if inst.regs.contains(&MEMORY) && seed % 5 == 0 {
+    if inst.regs.contains(&MEMORY) && seed.is_multiple_of(5) {
         inst.modifiers = [modifier::FS, modifier::GS][seed % 2];
     }
     inst

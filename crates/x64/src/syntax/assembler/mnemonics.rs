@@ -98,10 +98,10 @@ fn suffix_size(letter: u8) -> Option<usize> {
 /// `movzbl` and the like, which state the source's size and perhaps the result's.
 fn as_extension<'a>(whole: &Reading<'a>) -> Option<Reading<'a>> {
     let (stem, sizes) = whole.mnemonic.split_at_checked(4)?;
-    let (source, result) = match sizes.trim_start_matches('x').as_bytes() {
+    let (source, result) = match *sizes.trim_start_matches('x').as_bytes() {
         _ if !matches!(stem, "movz" | "movs") => return None,
-        &[source] => (source, None),
-        &[source, result] => (source, Some(suffix_size(result)?)),
+        [source] => (source, None),
+        [source, result] => (source, Some(suffix_size(result)?)),
         _ => return None,
     };
     let reading = whole.named(&format!("{stem}x")).with_memory_size(suffix_size(source)?);
