@@ -7,6 +7,7 @@ pub mod limits;
 mod lower;
 mod read;
 mod text;
+mod verify;
 
 pub use error::{Error, ErrorKind};
 pub use ir::{Body, Module};

@@ -4,6 +4,7 @@ use crate::bitcode::{self, Bitcode};
 use crate::error::{Error, Fallible, bail};
 use crate::ir::{Body, GlobalId, Module};
 use crate::text::{self, Text};
+use crate::verify::{self, Fault};
 
 /// The input of a module, with what its reader needs to find and decode the bodies.
 #[derive(Debug)]
@@ -19,6 +20,7 @@ pub(crate) enum Source<'a> {
 pub(crate) struct Scratch {
     bitcode: bitcode::Scratch,
     text: text::Scratch,
+    verify: verify::Scratch,
 }
 
 impl<'a> Module<'a> {
@@ -26,7 +28,10 @@ impl<'a> Module<'a> {
     ///
     /// `name` is what messages call the input.
     pub fn open(bytes: &'a [u8], name: &str) -> Result<Self, Error> {
-        Self::open_either(bytes, name).map_err(|error| error.in_file(name, bytes))
+        let verified = |mut module| verify::module(&mut module).map(|()| module);
+        Self::open_either(bytes, name)
+            .and_then(verified)
+            .map_err(|error| error.in_file(name, bytes))
     }
 
     fn open_either(bytes: &'a [u8], name: &str) -> Fallible<Self> {
@@ -67,13 +72,15 @@ impl<'a> Module<'a> {
             }
             _ => bail!("it has no body"),
         }
-        let (mut cfg, mut successors) =
-            (std::mem::take(&mut body.cfg), smallvec::SmallVec::<[_; 4]>::new());
-        cfg.compute(body.block_count(), |block| {
-            body.for_each_successor(&body[body.terminator(block)].op, |to| successors.push(to));
-            std::mem::take(&mut successors)
-        });
-        body.cfg = cfg;
-        Ok(())
+        verify::body(self, function, body, &mut scratch.verify).map_err(|Fault { error, inst }| {
+            let start = self[function]
+                .as_function()
+                .and_then(|function| function.body)
+                .map(|extent| extent.start);
+            match (&self.source, inst.and_then(|inst| scratch.text.offset_of(inst)).or(start)) {
+                (Source::Text(_), Some(offset)) => error.at(offset),
+                _ => error,
+            }
+        })
     }
 }

@@ -177,6 +177,7 @@ impl<'a> Parser<'_, 'a> {
     fn target(&mut self, keyword: &str, parsed: &mut ParsedGlobal<'a>) -> Fallible<Value> {
         self.lexer.expect_word(keyword)?;
         parsed.global.value_type = self.ty()?;
+        self.lexer.expect(b',')?;
         // An expression stands without its type.
         let ty = match self.lexer.word() {
             b"getelementptr" | b"bitcast" | b"addrspacecast" | b"inttoptr" => TypeId::PTR,
