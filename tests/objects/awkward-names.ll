@@ -5,14 +5,14 @@ $"a \22group\22" = comdat any
 @"größe" = global i32 1
 @"with space, \22quotes\22 and \5C" = global i32 2, section "odd \22section\22\0Aname"
 @"$dollar" = global i32 4
-@"%rax" = global i32 8
+@"%r.x" = global i32 8
 @"1st" = global i32 16
 @"semi;colon#hash" = linkonce_odr global i32 32, comdat($"a \22group\22")
 @"private\0Aline" = private global i32 64
 @"at@sign" = internal global i32 128
 @"a-b+c" = dso_local global i32 256
 @0 = internal global i32 512
-@all = global [2 x ptr] [ptr @"with space, \22quotes\22 and \5C", ptr @"%rax"]
+@all = global [2 x ptr] [ptr @"with space, \22quotes\22 and \5C", ptr @"%r.x"]
 
 define internal i32 @"add (both)"(i32 %a, ptr %b) {
   %value = load volatile i32, ptr %b
@@ -24,7 +24,7 @@ define i32 @"合計"() {
   %1 = load volatile i32, ptr @"$dollar"
   %2 = call i32 @"add (both)"(i32 %1, ptr @"größe")
   %3 = call i32 @"add (both)"(i32 %2, ptr @"with space, \22quotes\22 and \5C")
-  %4 = call i32 @"add (both)"(i32 %3, ptr @"%rax")
+  %4 = call i32 @"add (both)"(i32 %3, ptr @"%r.x")
   %5 = call i32 @"add (both)"(i32 %4, ptr @"1st")
   %6 = call i32 @"add (both)"(i32 %5, ptr @"semi;colon#hash")
   %7 = call i32 @"add (both)"(i32 %6, ptr @"private\0Aline")

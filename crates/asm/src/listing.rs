@@ -192,6 +192,7 @@ impl Output for Listing<'_> {
             Unwind::SameValue(register) => write!(self, "\t.cfi_same_value {register}"),
             Unwind::Undefined(register) => write!(self, "\t.cfi_undefined {register}"),
             Unwind::RememberState => self.text("\t.cfi_remember_state"),
+            Unwind::Escape(byte) => write!(self, "\t.cfi_escape {byte}"),
             Unwind::RestoreState => self.text("\t.cfi_restore_state"),
         }
         self.text("\n");
@@ -209,7 +210,10 @@ pub fn quote_name(name: &[u8]) -> Result<Box<[u8]>> {
     if name.iter().all(is_plain) && !matches!(name, [] | [b'.'] | [b'0'..=b'9' | b'$', ..]) {
         return Ok(name.into());
     }
-    if name.contains(&b'\n') || name.contains(&0) {
+    // The assembler knows its registers as symbols, so not even quotes tell those names apart.
+    let is_like_register =
+        name.starts_with(b"%") && name[1..].iter().all(u8::is_ascii_alphanumeric);
+    if name.contains(&b'\n') || name.contains(&0) || is_like_register {
         let name = String::from_utf8_lossy(name);
         return Err(Error(format!("assembly cannot express the name {name:?}; write an object")));
     }

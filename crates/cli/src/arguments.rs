@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::{BoolishValueParser, PossibleValue, PossibleValuesParser};
+use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Arg, ArgAction, Command, Parser, ValueEnum};
 use sedge::{OptLevel, Options};
 
@@ -36,7 +36,7 @@ pub struct RunArguments {
 
 /// Compiles LLVM IR, as text or bitcode, to machine code. It takes llc's place.
 #[derive(Parser)]
-#[command(name = "sedge", args_override_self = true, after_help = EXAMPLES)]
+#[command(name = "sedge", args_override_self = true, after_help = closing_help())]
 #[command(override_usage = "sedge [OPTIONS] [INPUT]\n       sedge run [OPTIONS] FILE [ARGS]...")]
 pub struct Arguments {
     /// The module to compile; - is standard input
@@ -158,9 +158,14 @@ enum FramePointer {
     All,
 }
 
+fn closing_help() -> String {
+    let line = |pass: &sedge::Pass| format!("  {:<10}{}\n", pass.name(), pass.summary());
+    format!("Passes:\n{}\n{EXAMPLES}", sedge::passes().iter().map(line).collect::<String>())
+}
+
 fn printable_passes() -> PossibleValuesParser {
     let passes = sedge::passes().iter().filter(|pass| pass.can_print());
-    passes.map(|pass| PossibleValue::new(pass.name()).help(pass.summary())).into()
+    passes.map(sedge::Pass::name).into()
 }
 
 impl Task {
@@ -206,6 +211,7 @@ fn allow_truth_value(argument: Arg) -> Arg {
         .require_equals(true)
         .value_name("BOOL")
         .hide_possible_values(true)
+        .hide_default_value(true)
         .value_parser(BoolishValueParser::new())
 }
 

@@ -30,6 +30,8 @@ pub(crate) struct Frames {
     is_signal_frame: bool,
     instructions: Vec<(u32, CallFrameInstruction)>,
     offsets: CfaOffsets,
+    /// The bytes so far of an instruction that assembly spells out.
+    escape: Vec<u8>,
 }
 
 /// Follows the CFA's offset, which assembly may state relatively.
@@ -50,6 +52,7 @@ impl Frames {
             is_signal_frame: false,
             instructions: Vec::new(),
             offsets: CfaOffsets::default(),
+            escape: Vec::new(),
         }
     }
 
@@ -78,6 +81,17 @@ impl Frames {
             _ => return Err(Error::Invalid("a .cfi directive is outside its section".into())),
         };
         match change {
+            Unwind::Escape(byte) => {
+                self.escape.push(byte);
+                if let Some(instruction) = escaped_instruction(&self.escape) {
+                    self.instructions.push((offset, instruction));
+                    self.escape.clear();
+                }
+            }
+            _ if !self.escape.is_empty() => {
+                let what = "a .cfi_escape that is no whole DWARF expression rule or argument size";
+                return Err(Error::Unsupported(what.into()));
+            }
             Unwind::End => self.end(offset),
             Unwind::SignalFrame => self.is_signal_frame = true,
             _ => {
@@ -158,6 +172,7 @@ impl CfaOffsets {
             Unwind::Start | Unwind::End | Unwind::Handler { .. } | Unwind::SignalFrame => {
                 return None;
             }
+            Unwind::Escape(_) => return None,
             Unwind::Cfa(register, offset) => Instruction::Cfa(Register(register), offset),
             Unwind::CfaRegister(register) => Instruction::CfaRegister(Register(register)),
             Unwind::CfaOffset(_) | Unwind::AdjustCfaOffset(_) => {
@@ -177,6 +192,34 @@ impl CfaOffsets {
             Unwind::RestoreState => Instruction::RestoreState,
         })
     }
+}
+
+/// The instruction that `bytes` spell, if it is complete and one that has no directive of its own.
+fn escaped_instruction(bytes: &[u8]) -> Option<CallFrameInstruction> {
+    let (&opcode, mut rest) = bytes.split_first()?;
+    let mut number = || {
+        let length = rest.iter().take(4).position(|byte| byte & 0x80 == 0)? + 1;
+        let digits = rest.split_off(..length)?.iter().rev();
+        Some(digits.fold(0, |number, byte| number << 7 | u32::from(byte & 0x7f)))
+    };
+    let opcode = gimli::DwCfa(opcode);
+    let register = match opcode {
+        gimli::DW_CFA_GNU_args_size => return number().map(CallFrameInstruction::ArgsSize),
+        gimli::DW_CFA_def_cfa_expression => None,
+        gimli::DW_CFA_expression | gimli::DW_CFA_val_expression => {
+            Some(Register(number()?.try_into().ok()?))
+        }
+        _ => return None,
+    };
+    let length = number()? as usize;
+    let expression = (rest.len() == length).then(|| gimli::write::Expression::raw(rest.into()))?;
+    Some(match register {
+        None => CallFrameInstruction::CfaExpression(expression),
+        Some(register) if opcode == gimli::DW_CFA_expression => {
+            CallFrameInstruction::Expression(register, expression)
+        }
+        Some(register) => CallFrameInstruction::ValExpression(register, expression),
+    })
 }
 
 fn unbalanced() -> Error {

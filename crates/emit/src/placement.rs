@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use object::elf::{self, SectionFlags, SectionType};
 use sedge_asm::Architecture;
 use sedge_dag::module::{Data, Definition, Linkage, Structor, SymbolData, Visibility};
-use sedge_dag::{Module, Symbol};
+use sedge_dag::{Error, Module, Symbol};
+
+use crate::show;
 
 const DEFAULT_PRIORITY: u32 = 65535;
 
@@ -61,6 +63,11 @@ impl SectionKey {
 
     pub fn has(&self, flags: SectionFlags) -> bool {
         self.flags.0 & flags.0 != 0
+    }
+
+    /// The error that this section cannot take what is put in it.
+    pub fn refuse(&self, why: &str) -> Error {
+        Error::Invalid(format!("the section {} {why}", show(&self.name)))
     }
 
     pub fn with_flags(self, flags: SectionFlags) -> Self {

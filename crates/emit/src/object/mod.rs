@@ -18,7 +18,6 @@ pub(crate) use self::symbols::{Home, SymbolEntry, SymbolId, Symbols};
 use crate::dwarf::{self, FunctionLines};
 use crate::frames::Frames;
 use crate::placement::{Placement, SectionKey};
-use crate::show;
 
 /// The most bytes that one section may hold, unless it is all zeros that the file leaves out.
 const SECTION_LIMIT: u64 = 1 << 32;
@@ -206,7 +205,7 @@ impl<'a> ObjectBuilder<'a> {
     /// As [`Self::append`], with zeros after the bytes to make `size`.
     fn append_padded(&mut self, id: SectionId, align: u64, bytes: &[u8], size: u64) -> Result<u64> {
         let section = &mut self.object.sections[id];
-        let refuse = |why| Error::Invalid(format!("the section {} {why}", show(&section.key.name)));
+        let refuse = |why| section.key.refuse(why);
         let start = section.size.next_multiple_of(align);
         let is_stored = section.key.kind != elf::SHT_NOBITS;
         let limit = if is_stored { SECTION_LIMIT } else { i64::MAX as u64 };

@@ -173,8 +173,7 @@ impl Object {
         weak_references: &mut Vec<SymbolId>,
     ) -> Result<Option<Field>> {
         if self.sections[section].key.kind == elf::SHT_NOBITS {
-            let name = show(&self.sections[section].key.name);
-            return Err(Error::Invalid(format!("the section {name} can hold only zeros")));
+            return Err(self.sections[section].key.refuse("can hold only zeros"));
         }
         let had_base = field.value.base.is_some();
         field.value = self.simplify(field.value);

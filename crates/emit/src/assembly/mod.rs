@@ -1,18 +1,15 @@
 //! Writing a module as text for the GNU assembler.
 
-use std::io::Write;
-
 use cranelift_entity::EntityRef;
 use gimli::write::RelocationTarget;
 use hashbrown::HashMap;
 use object::elf;
-use sedge_asm::{Architecture, Text, quote_name, write_bytes, write_string};
+use sedge_asm::{Architecture, Text, write_bytes, write_string};
 use sedge_dag::module::{Data, DebugInfo, Definition, Linkage, Visibility};
 use sedge_dag::{Error, Module, Result, Symbol};
 
 use crate::dwarf::{self, Address, FunctionLines, Lines, Table};
-use crate::placement::{Placement, SectionKey, is_internal};
-use crate::show;
+use crate::placement::{Placement, SectionKey, is_internal, is_zero};
 
 /// Appends a line made of pieces, each of which is text or bytes.
 macro_rules! line {
@@ -22,30 +19,11 @@ macro_rules! line {
     }};
 }
 
-/// The name by which the code of `module` refers to each symbol, quoted.
-pub fn reference_names(module: &Module, target: &'static Architecture) -> Result<Vec<Box<[u8]>>> {
-    let placement = Placement { module, architecture: target };
-    let name_of = |symbol: Symbol| {
-        let name = module.assembly_name(symbol);
-        if placement.is_reached_by_place(symbol) {
-            quote(&[b".L", &name[..], b"$local"].concat())
-        } else {
-            own_name(module, symbol)
-        }
-    };
-    module.symbols.keys().map(name_of).collect()
-}
+mod names;
+mod sections;
 
-fn own_name(module: &Module, symbol: Symbol) -> Result<Box<[u8]>> {
-    quote(&module.assembly_name(symbol)).or_else(|error| match module.symbols[symbol].linkage {
-        Linkage::Private => quote(format!(".Lsymbol{}", symbol.index()).as_bytes()),
-        _ => Err(error),
-    })
-}
-
-fn quote(name: &[u8]) -> Result<Box<[u8]>> {
-    quote_name(name).map_err(|error| Error::Invalid(error.0))
-}
+use self::names::own_name;
+pub use self::names::reference_names;
 
 /// Makes the assembly of a module from the text of its functions.
 pub struct AssemblyWriter<'a> {
@@ -94,6 +72,13 @@ impl<'a> AssemblyWriter<'a> {
                 path = [&dwarf::text_or(&file.directory, ".")[..], b"/", &path].concat();
             }
             line!(writer, format!("\t.file {} ", index + 1), string(&path));
+        }
+        for symbol in module.symbols.keys().filter(|&s| !writer.placement.is_reached_by_place(s)) {
+            let (name, reference_name) =
+                (&writer.names[symbol.index()], &reference_names[symbol.index()]);
+            if name != reference_name {
+                line!(writer, "\t.weakref ", reference_name, ", ", name);
+            }
         }
         if !module.assembly.is_empty() {
             line!(writer, "\t.text\n", module.assembly);
@@ -178,7 +163,7 @@ impl<'a> AssemblyWriter<'a> {
         self.declare(symbol, kind);
         let (name, reference_name) = (&self.names[number], &self.reference_names[number]);
         line!(self, "\t.set ", name, ", ", self.names[target.index()], addend(offset));
-        if reference_name != name {
+        if self.placement.is_reached_by_place(symbol) {
             line!(
                 self,
                 "\t.set ",
@@ -204,6 +189,9 @@ impl<'a> AssemblyWriter<'a> {
             return Ok(());
         }
         let key = self.placement.section_of(symbol);
+        if key.kind == elf::SHT_NOBITS && !is_zero(contents) {
+            return Err(key.refuse("can hold only zeros"));
+        }
         let align = self.placement.alignment(symbol, &key);
         self.switch_to(key, align)?;
         self.declare(symbol, "object");
@@ -236,19 +224,25 @@ impl<'a> AssemblyWriter<'a> {
         let (name, reference_name) =
             (&self.names[symbol.index()], &self.reference_names[symbol.index()]);
         line!(self, name, ":");
-        if reference_name != name {
+        if self.placement.is_reached_by_place(symbol) {
             line!(self, reference_name, ":");
         }
     }
 
     fn undefined_symbols(&mut self) {
-        for (symbol, data) in self.module.symbols.iter() {
-            if matches!(data.definition, Definition::Elsewhere)
-                && self.is_referenced[symbol.index()]
-            {
-                if data.linkage == Linkage::Weak {
-                    line!(self, "\t.weak ", self.names[symbol.index()]);
-                }
+        let symbols = self.module.symbols.iter();
+        for (symbol, data) in
+            symbols.filter(|each| matches!(each.1.definition, Definition::Elsewhere))
+        {
+            let (name, is_referenced) =
+                (&self.names[symbol.index()], self.is_referenced[symbol.index()]);
+            if data.linkage == Linkage::Weak {
+                line!(self, "\t.weak ", name);
+            } else if is_referenced && *name != self.reference_names[symbol.index()] {
+                // Otherwise `.weakref` would make it weak.
+                line!(self, "\t.globl ", name);
+            }
+            if is_referenced {
                 self.visibility(symbol);
             }
         }
@@ -307,7 +301,8 @@ impl<'a> AssemblyWriter<'a> {
         }
         for symbol in distinct(&mut self.personalities) {
             let name = sedge_asm::personality_pointer(&self.reference_names[symbol as usize]);
-            if is_internal(&self.module.symbols[Symbol::from_u32(symbol)]) {
+            let is_renamed = self.reference_names[symbol as usize] != self.names[symbol as usize];
+            if is_renamed || is_internal(&self.module.symbols[Symbol::from_u32(symbol)]) {
                 self.switch_to(SectionKey::named(b".data.rel.ro"), 8)?;
             } else {
                 let unquoted =
@@ -349,73 +344,6 @@ impl<'a> AssemblyWriter<'a> {
         write_bytes(&mut self.out, &table.bytes.slice()[offset..]);
         Ok(())
     }
-
-    /// Goes on at the next multiple of `align` in the section.
-    fn switch_to(&mut self, key: SectionKey, align: u64) -> Result<()> {
-        if self.section.as_ref() != Some(&key) {
-            self.section_directive(&key)?;
-            self.section = Some(key);
-        }
-        if align > 1 {
-            line!(self, format!("\t.p2align {}", align.ilog2()));
-        }
-        Ok(())
-    }
-
-    fn section_directive(&mut self, key: &SectionKey) -> Result<()> {
-        if key.name.contains(&0) {
-            return Err(Error::Invalid(format!("a section cannot be called {}", show(&key.name))));
-        }
-        let implied = SectionKey::named(key.name.clone());
-        if *key == implied && matches!(&*key.name, b".text" | b".data" | b".bss") {
-            line!(self, "\t", key.name);
-            return Ok(());
-        }
-        let far = elf::SectionFlags(self.placement.architecture.far_section_flag);
-        let letters = [
-            ('a', key.has(elf::SHF_ALLOC)),
-            ('w', key.has(elf::SHF_WRITE)),
-            ('x', key.has(elf::SHF_EXECINSTR)),
-            ('M', key.has(elf::SHF_MERGE)),
-            ('S', key.has(elf::SHF_STRINGS)),
-            ('T', key.has(elf::SHF_TLS)),
-            ('R', key.has(elf::SHF_GNU_RETAIN)),
-            ('l', key.has(far)),
-            ('o', key.associated.is_some()),
-            ('G', key.group.is_some()),
-        ];
-        let flags: String = letters.iter().filter(|each| each.1).map(|each| each.0).collect();
-        let kind = match key.kind {
-            elf::SHT_NOBITS => "nobits",
-            elf::SHT_NOTE => "note",
-            elf::SHT_INIT_ARRAY => "init_array",
-            elf::SHT_FINI_ARRAY => "fini_array",
-            elf::SHT_PREINIT_ARRAY => "preinit_array",
-            _ => "progbits",
-        };
-        let mut details = format!(",\"{flags}\",@{kind}").into_bytes();
-        if key.has(elf::SHF_MERGE) {
-            details.extend(format!(",{}", key.entry_size).bytes());
-        }
-        if let Some(symbol) = key.associated {
-            details.extend([b",", &self.names[symbol as usize][..]].concat());
-        }
-        if let Some(group) = &key.group {
-            details.extend([&b","[..], &section_name(&group.signature)].concat());
-            details.extend(if group.is_comdat { ",comdat" } else { "" }.bytes());
-        }
-        // The assembler takes sections of one name and group to be the same, unless told otherwise.
-        let namesakes = *self.namesakes.entry(key.clone()).or_insert_with(|| {
-            let like = SectionKey { group: key.group.clone(), ..implied };
-            let count = self.namesake_counts.entry(like).or_default();
-            std::mem::replace(count, *count + 1)
-        });
-        if namesakes != 0 {
-            write!(details, ",unique,{namesakes}").expect("a vector takes any text");
-        }
-        line!(self, "\t.section ", section_name(&key.name), details);
-        Ok(())
-    }
 }
 
 fn directive_for(size: u8) -> Result<&'static str> {
@@ -436,10 +364,4 @@ fn string(bytes: &[u8]) -> Vec<u8> {
     let mut quoted = Vec::new();
     write_string(&mut quoted, bytes);
     quoted
-}
-
-/// Unlike a symbol's name, that of a section or group is a string, with every escape.
-fn section_name(name: &[u8]) -> Vec<u8> {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
-    if !name.is_empty() && name.iter().all(is_plain) { name.to_vec() } else { string(name) }
 }

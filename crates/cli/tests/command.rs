@@ -1,0 +1,211 @@
+//! The command as people and build tools use it: files, streams, failures, and what it writes.
+
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Output};
+
+use object::{Object, ObjectSection, ObjectSymbol};
+use tempfile::TempDir;
+
+const ANSWER: &str = "define i32 @main() {\n  ret i32 42\n}\n";
+const LINES: &str = include_str!("../../../tests/debug/source-lines.ll");
+
+/// A folder in which `in.ll` is the module.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(module: &str) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("in.ll", module);
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut words = line.split(' ');
+        let mut command = match words.next().unwrap() {
+            "sedge" => Command::new(env!("CARGO_BIN_EXE_sedge")),
+            "./a.out" => Command::new(self.0.path().join("a.out")),
+            other => Command::new(other),
+        };
+        command.args(words).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    fn succeed(&self, line: &str) -> Vec<u8> {
+        let Output { status, stdout, stderr } = self.run(line);
+        assert!(status.success(), "{line}: {}", String::from_utf8_lossy(&stderr));
+        stdout
+    }
+
+    fn fail(&self, line: &str, message: &str) {
+        let Output { status, stderr, .. } = self.run(line);
+        let stderr = String::from_utf8_lossy(&stderr);
+        assert!(!status.success() && stderr.contains(message), "{line}: {stderr}");
+    }
+}
+
+#[test]
+fn files_and_streams_get_the_same_bytes() {
+    let folder = Folder::with(&format!("source_filename = \"answer.c\"\n{ANSWER}"));
+    for (flag, file) in [("-filetype=obj", "in.o"), ("-O2", "in.s")] {
+        folder.succeed(&format!("sedge {flag} in.ll"));
+        let input = File::open(folder.0.path().join("in.ll")).unwrap();
+        let piped = folder.command(&format!("sedge {flag}")).stdin(input).output().unwrap();
+        assert_eq!(piped.stdout, folder.read(file));
+    }
+    folder.succeed("sedge in.ll -o /dev/null");
+    assert!(!Path::new("/dev/null").is_file());
+}
+
+#[test]
+fn each_failure_has_its_message_and_spares_the_old_output() {
+    let folder = Folder::with(ANSWER);
+    folder.write("in.s", "old");
+    folder.write("in.c", "int main(void) { return 0; }\n");
+    folder.fail("sedge in.c -o in.s", "in.c:1:1");
+    folder.fail("sedge absent.ll -o in.s", "cannot read absent.ll");
+    folder.fail("sedge . -o in.s", "cannot read .");
+    folder.fail("sedge in.ll -mtriple=pdp11-unix", "the target `pdp11-unix`");
+    folder.fail("sedge in.ll -print-after=nothing", "legalize");
+    folder.fail("sedge in.ll -o absent/in.s", "cannot write absent/in.s");
+    folder.fail("sedge in.ll -o /dev/full", "No space left");
+    assert_eq!(folder.read("in.s"), b"old");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+}
+
+#[test]
+fn a_name_that_assembly_cannot_express_still_reaches_an_object() {
+    let folder = Folder::with("@\"two\\0Alines\" = global i32 1\n");
+    folder.fail("sedge in.ll", "cannot express the name \"two\\nlines\"");
+    let bytes = folder.succeed("sedge in.ll -filetype=obj -o -");
+    assert!(object::File::parse(&*bytes).unwrap().symbol_by_name("two\nlines").is_some());
+}
+
+/// A module in which each of `count` functions adds one to the result of the one before.
+fn chain(count: usize) -> String {
+    let mut module = "define i32 @f0() {\n ret i32 0\n}\n".to_owned();
+    for index in 1..=count {
+        let body = format!("%a = call i32 @f{}()\n %b = add i32 %a, 1\n ret i32 %b", index - 1);
+        writeln!(module, "define i32 @f{index}() {{\n {body}\n}}").unwrap();
+    }
+    module
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    let folder = Folder::with(&chain(300));
+    for kind in ["obj", "asm"] {
+        let compile = |threads| {
+            folder.succeed(&format!("sedge in.ll -filetype={kind} -o - --threads {threads}"))
+        };
+        assert!(compile(1) == compile(2) && compile(1) == compile(7));
+    }
+}
+
+#[test]
+fn an_object_may_have_more_sections_than_its_header_can_count() {
+    let mut module: String =
+        (0..70_000).map(|index| format!("@v{index} = global i32 {index}\n")).collect();
+    module += "define i32 @main() {\n %a = load i32, ptr @v69999\n %b = sub i32 %a, 69957\n ret i32 %b\n}";
+    let folder = Folder::with(&module);
+    folder.succeed("sedge in.ll -filetype=obj -data-sections -relocation-model=pic");
+    folder.succeed("cc in.o");
+    assert_eq!(folder.run("./a.out").status.code(), Some(42));
+}
+
+#[test]
+fn only_what_code_refers_to_is_left_undefined() {
+    let module = "declare void @used()\ndeclare void @unused()\n\
+        define internal void @near() {\n call void @used()\n ret void\n}\n\
+        define void @far() {\n call void @near()\n ret void\n}\n";
+    let bytes = Folder::with(module).succeed("sedge in.ll -filetype=obj -o -");
+    let file = object::File::parse(&*bytes).unwrap();
+    let undefined = file.symbols().filter(ObjectSymbol::is_undefined);
+    assert_eq!(undefined.map(|symbol| symbol.name().unwrap()).collect::<Vec<_>>(), ["used"]);
+    assert_eq!(file.section_by_name(".text").unwrap().relocations().count(), 1);
+}
+
+#[test]
+fn a_shared_library_reaches_its_own_exported_symbols_directly() {
+    let module = "@number = dso_local global i32 42\n\
+        define dso_local i32 @get() {\n %a = load i32, ptr @number\n ret i32 %a\n}\n";
+    let folder = Folder::with(module);
+    folder.write("main.c", "int get(void);\nint main(void) { return get(); }\n");
+    for (kind, file) in [("obj", "in.o"), ("asm", "in.s")] {
+        folder.succeed(&format!("sedge in.ll -relocation-model=pic -filetype={kind}"));
+        folder.succeed(&format!("cc -shared {file} -o library.so"));
+        folder.succeed("cc main.c ./library.so");
+        assert_eq!(folder.run("./a.out").status.code(), Some(42));
+    }
+}
+
+#[test]
+fn addresses_lead_back_to_functions_and_lines() {
+    let folder = Folder::with(LINES);
+    for (kind, file) in [("obj", "in.o"), ("asm", "in.s")] {
+        folder.succeed(&format!("sedge in.ll -relocation-model=pic -filetype={kind}"));
+        folder.succeed(&format!("cc {file}"));
+        let program = folder.read("a.out");
+        let program = object::File::parse(&*program).unwrap();
+        for (name, line) in [("twice", "/source/include/twice.h:4"), ("main", "/source/answer.c:9")]
+        {
+            let symbol = program.symbol_by_name(name).unwrap();
+            let last = symbol.address() + symbol.size() - 1;
+            let found = folder.succeed(&format!("addr2line --functions {last:#x}"));
+            assert_eq!(String::from_utf8_lossy(&found), format!("{name}\n{line}\n"));
+        }
+    }
+}
+
+#[test]
+fn debug_information_does_not_change_the_code() {
+    let code = |module: &str| {
+        let bytes = Folder::with(module).succeed("sedge in.ll -filetype=obj -o -");
+        let file = object::File::parse(&*bytes).unwrap();
+        (file.section_by_name(".text").unwrap().data().unwrap().to_vec(), file.has_debug_symbols())
+    };
+    let lines = LINES.lines().filter(|line| !line.starts_with('!')).map(|line| {
+        let bare = line.split("!dbg").next().unwrap().trim_end_matches([',', ' ']);
+        if line.ends_with('{') { format!("{bare} {{\n") } else { format!("{bare}\n") }
+    });
+    let ((with, has_lines), (without, has_none)) = (code(LINES), code(&lines.collect::<String>()));
+    assert!(has_lines && !has_none);
+    assert_eq!(with, without);
+}
+
+#[test]
+fn run_hands_main_its_arguments_untouched() {
+    let folder = Folder::with(include_str!("../../../examples/hello.ll"));
+    let output = folder.succeed("sedge run -O0 -mcpu native in.ll -verify");
+    assert_eq!(output, b"Hello, -verify! There are 78498 primes below a million.\n");
+    folder.write(
+        "in.ll",
+        "declare i32 @absent()\ndefine i32 @main() {\n %a = call i32 @absent()\n ret i32 %a\n}",
+    );
+    folder.fail("sedge run in.ll", "`absent` is in neither the module nor the system's libraries");
+}
+
+#[test]
+fn times_and_dumps_go_to_the_error_stream() {
+    let output =
+        Folder::with(ANSWER).run("sedge in.ll -filetype=null -time-passes -print-after-all");
+    let log = String::from_utf8(output.stderr).unwrap();
+    for pass in sedge::passes() {
+        assert!(log.lines().any(|line| line.starts_with(pass.name())), "{log}");
+        assert_eq!(log.contains(&format!("; main after {}\n", pass.name())), pass.can_print());
+    }
+    assert!(output.stdout.is_empty());
+}

@@ -1,0 +1,48 @@
+//! How assembly spells a module's symbols.
+
+use cranelift_entity::EntityRef;
+use sedge_asm::{Architecture, quote_name};
+use sedge_dag::module::Linkage;
+use sedge_dag::{Error, Module, Result, Symbol};
+
+use crate::placement::Placement;
+
+/// The name by which the code of `module` refers to each symbol, quoted.
+pub fn reference_names(module: &Module, target: &'static Architecture) -> Result<Vec<Box<[u8]>>> {
+    let placement = Placement { module, architecture: target };
+    let name_of = |symbol: Symbol| {
+        let name = module.assembly_name(symbol);
+        if module.symbols[symbol].linkage == Linkage::Private {
+            own_name(module, symbol)
+        } else if !suits_operands(&name) {
+            Ok(numbered(symbol))
+        } else if placement.is_reached_by_place(symbol) {
+            quote(&[b".L", &name[..], b"$local"].concat())
+        } else {
+            quote(&name)
+        }
+    };
+    module.symbols.keys().map(name_of).collect()
+}
+
+/// The name by which `symbol` is defined, quoted.
+pub(super) fn own_name(module: &Module, symbol: Symbol) -> Result<Box<[u8]>> {
+    let name = module.assembly_name(symbol);
+    match module.symbols[symbol].linkage {
+        Linkage::Private if !suits_operands(&name) => Ok(numbered(symbol)),
+        _ => quote(&name),
+    }
+}
+
+/// Whether the GNU assembler reads the name in an operand, where it heeds some marks even in quotes.
+fn suits_operands(name: &[u8]) -> bool {
+    !name.iter().any(|byte| b"\"\\;#@,\n\0".contains(byte))
+}
+
+fn numbered(symbol: Symbol) -> Box<[u8]> {
+    format!(".Lsymbol{}", symbol.index()).into_bytes().into()
+}
+
+fn quote(name: &[u8]) -> Result<Box<[u8]>> {
+    quote_name(name).map_err(|error| Error::Invalid(error.0))
+}
