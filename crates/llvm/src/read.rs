@@ -11,7 +11,7 @@ use crate::verify::{self, Fault};
 pub(crate) enum Source<'a> {
     /// The module is still being opened.
     Empty,
-    Bitcode(Bitcode<'a>),
+    Bitcode(Box<Bitcode<'a>>),
     Text(Box<Text<'a>>),
 }
 

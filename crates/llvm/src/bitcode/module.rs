@@ -74,7 +74,7 @@ pub(crate) fn open<'a>(bytes: &'a [u8], name: &str) -> Fallible<Module<'a>> {
         definitions: Vec::new(),
     };
     reader.read(extent)?;
-    Ok(Module { source: Source::Bitcode(reader.bitcode), ..reader.module })
+    Ok(Module { source: Source::Bitcode(reader.bitcode.into()), ..reader.module })
 }
 
 /// The bitcode inside a wrapper, whose header gives its offset and size; or else `bytes`.

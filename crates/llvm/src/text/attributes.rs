@@ -188,7 +188,7 @@ impl Parser<'_, '_> {
                     continue;
                 }
             };
-            effects = effects - location | access & location;
+            effects = (effects - location) | (access & location);
         }
         Ok(effects)
     }

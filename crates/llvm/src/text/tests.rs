@@ -34,7 +34,7 @@ fn numbers_in_every_spelling() {
     assert_constant("float 1.5e+00", Constant::Float(0x3fc0_0000));
     assert_constant("float 0x7FF4000000000000", Constant::Float(0x7fa0_0000));
     assert_constant("half 0xH3C00", Constant::Float(0x3c00));
-    assert_constant("x86_fp80 0xK3FFF8000000000000000", Constant::Float(0x3fff_8 << 60));
+    assert_constant("x86_fp80 0xK3FFF8000000000000000", Constant::Float(0x3fff_8000 << 48));
     assert_constant(
         "fp128 0xL00000000000000013FFF000000000000",
         Constant::Float(0x3fff << 112 | 1),
