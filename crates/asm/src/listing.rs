@@ -16,11 +16,11 @@ pub struct Text {
     pub main: Vec<u8>,
     pub jump_tables: Vec<u8>,
     pub exceptions: Vec<u8>,
-    /// Each is referred to as `.Lliteral`, the function's number, `_` and its own number.
+    /// Each is referred to as `.L$literal`, the function's number, `_` and its own number.
     pub literals: Literals,
     /// The symbols that are referred to by name.
     pub symbols: Vec<u32>,
-    /// The symbols that are referred to as `.Lpointer` and their number.
+    /// The symbols that are referred to as `.L$pointer` and their number.
     pub pointers: Vec<u32>,
     /// The symbols that are referred to by their [`personality_pointer`].
     pub personalities: Vec<u32>,
@@ -74,10 +74,10 @@ impl<'a> Listing<'a> {
                 self.text(&names[name.index()]);
                 self.names = names;
             }
-            Target::Literal(number) => write!(self, ".Lliteral{function}_{number}"),
+            Target::Literal(number) => write!(self, ".L$literal{function}_{number}"),
             Target::PointerTo(symbol) => {
                 self.text.pointers.push(symbol);
-                write!(self, ".Lpointer{symbol}");
+                write!(self, ".L$pointer{symbol}");
             }
         }
     }

@@ -82,6 +82,8 @@ pub enum Unwind {
     Undefined(u16),
     RememberState,
     RestoreState,
+    /// The next byte of a DWARF instruction that assembly spells out.
+    Escape(u8),
 }
 
 /// A place in the source.

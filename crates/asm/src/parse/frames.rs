@@ -11,6 +11,14 @@ impl Parser<'_> {
                 cursor.take_rest();
                 return Ok(true);
             }
+            "escape" => {
+                cursor.each(|cursor| {
+                    let byte = cursor.constant(self.out)? as u8;
+                    self.out.unwind(Unwind::Escape(byte));
+                    Ok(())
+                })?;
+                return Ok(true);
+            }
             "startproc" => {
                 // `simple` leaves out the initial rules, which the directives then replace.
                 cursor.eat_word("simple");

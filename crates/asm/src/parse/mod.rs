@@ -62,6 +62,7 @@ pub(crate) struct State {
     labels: Labels,
     sections: Sections,
     macros: HashMap<Box<[u8]>, Arc<Macro>>,
+    has_imported: bool,
     /// How many macros have been expanded, for `\@`.
     expansions: u32,
 }
@@ -82,9 +83,13 @@ pub fn assemble(source: &[u8], syntax: &mut dyn Syntax, out: &mut Buffer) -> Res
     result.map(drop)
 }
 
-/// Defines the macros of `source`, and passes over the rest. Does nothing if `out` has macros.
+/// Defines the macros of `source`, and passes over the rest. Only the first call for a function
+/// does anything.
 pub fn import_macros(source: &[u8], syntax: &mut dyn Syntax, out: &mut Buffer) -> Result<()> {
-    if !out.parser_state().macros.is_empty() {
+    if source.is_empty() || std::mem::replace(&mut out.parser_state().has_imported, true) {
+        return Ok(());
+    }
+    if !source.windows(6).any(|word| word.eq_ignore_ascii_case(b".macro")) {
         return Ok(());
     }
     let statements = source::split(source, syntax.comment())?;

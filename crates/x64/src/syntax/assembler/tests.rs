@@ -175,3 +175,28 @@ fn errors_name_the_line_and_the_cause() {
     assert!(error("mov (%rax,%rbx,3), %eax").ends_with("a scale is 1, 2, 4 or 8, and not 3"));
     assert!(error("mov %eex, %eax").ends_with("expected a register at `eex, %eax`"));
 }
+
+#[test]
+fn jumbled_words_are_assembled_or_refused() {
+    let mnemonics = "mov movq movzbl lea add shl call jmp jz fadd fsubrp fldt xlat movs in vpgatherdd \
+        vaddps vpermil2ps enter push é l f v .byte .fill .set .irp .section .org .cfi_offset .uleb128";
+    let words = "%rax %eax %ah %rsp %rip %fs %xmm1 %zmm20 %st %k1 rax r8d xmm2 rip gs qword ptr \
+        , , , , ( ) ( ) [ ] [ ] + - * : $ $ 0 1 4 -1 0x7fffffffffffffff x . 1f @plt @got @tlscall \
+        {%k1} {z} {1to4} offset \"x\" '";
+    let [mnemonics, words] = [mnemonics, words].map(|all| all.split(' ').collect::<Vec<_>>());
+    let mut state = 1_u64;
+    let mut below = |limit: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % limit
+    };
+    let mut accepted = 0;
+    for _ in 0..50_000 {
+        let mut line = vec![["", ".intel_syntax;"][below(2)], mnemonics[below(mnemonics.len())]];
+        line.extend((0..below(8)).map(|_| words[below(words.len())]));
+        match assemble(line.join(" ") + "\n1:") {
+            Ok(_) => accepted += 1,
+            Err(message) => assert!(message.contains("line 1") || message.contains("LEB128")),
+        }
+    }
+    assert!(accepted > 500, "{accepted}");
+}
