@@ -15,6 +15,8 @@ const WORD: u64 = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     pub int_arguments: &'static [Reg],
+    /// The registers for integers of at most 16 bits, if those have an order of their own.
+    pub narrow_arguments: Option<&'static [Reg]>,
     pub vector_arguments: &'static [Reg],
     pub int_results: &'static [Reg],
     pub vector_results: &'static [Reg],
@@ -33,12 +35,21 @@ pub struct Rules {
     /// one. The caller then leaves a word on the stack for each of those registers, and repeats the
     /// floats of a variadic call in the integer ones.
     pub is_positional: bool,
-    /// Whether anything larger than a word is passed as the address of a copy.
-    pub large_by_reference: bool,
+    pub by_reference: ByReference,
     /// The widest vector, in bytes, that a variadic function takes in a register.
     pub variadic_vector_bytes: u32,
     /// Whether the callee removes its stack arguments, which lets a tail call pass more of them.
     pub callee_pops: bool,
+}
+
+/// What a convention passes as the address of a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ByReference {
+    Nothing,
+    /// Memory that is passed by value, while there is a register for its address.
+    CopiesInRegisters,
+    /// Memory that is passed by value, and every value larger than a word.
+    AllLarge,
 }
 
 /// Where a value crosses from one function to the other.
@@ -68,12 +79,14 @@ pub struct Arguments {
     pub passings: SmallVec<[Passing; 8]>,
     /// The registers that hold arguments.
     pub registers: RegSet,
-    /// How many of the convention's registers of each kind are used up.
+    /// How many of the convention's first registers of each kind are used up.
     pub ints_used: usize,
     pub vectors_used: usize,
     /// The size and alignment of the argument area.
     pub stack_bytes: u64,
     pub stack_align: u64,
+    /// Whether anything is on the stack or passed by reference, or stack is left for the callee.
+    pub uses_memory: bool,
 }
 
 /// Where the results of one signature go.
@@ -102,6 +115,7 @@ impl Rules {
             }
             arguments.passings.push(passing);
         }
+        arguments.uses_memory |= arguments.stack_bytes != 0;
         arguments
     }
 
@@ -112,8 +126,15 @@ impl Rules {
         }
         let mut ty = param.ty;
         let is_by_value = matches!(param.role, Role::ByValue { .. });
-        if self.large_by_reference && (is_by_value || u64::from(ty.bytes()) > WORD) {
-            (ty, passing.by_reference) = (Type::ADDRESS, true);
+        passing.by_reference = match self.by_reference {
+            ByReference::Nothing => false,
+            ByReference::CopiesInRegisters => {
+                is_by_value && self.free_ints(param, arguments).next().is_some()
+            }
+            ByReference::AllLarge => is_by_value || u64::from(ty.bytes()) > WORD,
+        };
+        if passing.by_reference {
+            (ty, arguments.uses_memory) = (Type::ADDRESS, true);
         } else if let Role::ByValue { size } = param.role {
             passing.place = arguments.take_stack(size.into(), param.align.into());
             return passing;
@@ -123,14 +144,18 @@ impl Rules {
         let is_paired = param.whole == Type::I128 && !self.is_positional;
         let register = if ty.is_int() {
             let follows_on_stack = || {
-                matches!(arguments.passings.last(), Some(Passing { place: Place::Stack(_), .. }))
+                arguments.passings.last().is_some_and(|last| matches!(last.place, Place::Stack(_)))
             };
             let is_barred = is_paired
                 && match param.part {
-                    0 => arguments.ints_used + 2 > self.int_arguments.len(),
+                    0 => self.free_ints(param, arguments).nth(1).is_none(),
                     _ => follows_on_stack(),
                 };
-            take(self.int_arguments, &mut arguments.ints_used, !is_barred)
+            let reg = self.free_ints(param, arguments).next().filter(|_| !is_barred);
+            let is_next =
+                reg.is_some() && reg.as_ref() == self.int_arguments.get(arguments.ints_used);
+            arguments.ints_used += usize::from(is_next);
+            reg
         } else {
             let is_barred =
                 ty == Type::F80 || is_variadic && ty.bytes() > self.variadic_vector_bytes;
@@ -145,6 +170,16 @@ impl Rules {
         let align = if is_paired && param.part == 0 { 2 * WORD } else { size };
         passing.place = register.map_or_else(|| arguments.take_stack(size, align), Place::Register);
         passing
+    }
+
+    /// The integer registers that could still take `param`, in order.
+    #[inline]
+    fn free_ints(&self, param: &AbiValue, arguments: &Arguments) -> impl Iterator<Item = Reg> {
+        let candidates = match self.narrow_arguments {
+            Some(narrow) if param.whole.bits() <= 16 => narrow,
+            _ => &self.int_arguments[arguments.ints_used..],
+        };
+        candidates.iter().copied().filter(|&reg| !arguments.registers.contains(reg))
     }
 
     /// Places the results of `signature`, unless there are too many to return in registers.
@@ -212,6 +247,7 @@ mod tests {
     const CHAIN: Reg = Reg::physical(5);
     const RULES: Rules = Rules {
         int_arguments: &INTS,
+        narrow_arguments: None,
         vector_arguments: &VECTORS,
         int_results: &INTS,
         vector_results: &VECTORS,
@@ -221,7 +257,7 @@ mod tests {
         returned_address: None,
         callee_saved: RegSet::EMPTY,
         is_positional: false,
-        large_by_reference: false,
+        by_reference: ByReference::Nothing,
         variadic_vector_bytes: 16,
         callee_pops: false,
     };
@@ -258,7 +294,7 @@ mod tests {
 
     #[test]
     fn positions_choose_registers_and_large_values_go_by_reference() {
-        let rules = Rules { is_positional: true, large_by_reference: true, ..RULES };
+        let rules = Rules { is_positional: true, by_reference: ByReference::AllLarge, ..RULES };
         let params = [Type::I32, Type::F64, Type::F32.by(4), Type::F32].map(AbiValue::new);
         let registers = [INTS[0], VECTORS[1], INTS[2]].map(Place::Register);
         assert_eq!(places(&rules, &params), [&registers[..], &[Place::Stack(24)]].concat());

@@ -19,6 +19,11 @@ pub(super) fn check(graph: &Graph, module: &Module, value: Value, is_legalized: 
     require(is_typed, "its types are wrong")
 }
 
+/// Whether the pure `node` of `graph` may have operands of these types.
+pub fn has_valid_types(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
+    is_pure_typed(graph, node, operands, false)
+}
+
 fn has_valid_detail(graph: &Graph, module: &Module, node: &Node) -> bool {
     let count = match node.op {
         Op::Symbol | Op::ThreadLocal => module.symbols.len(),
@@ -55,8 +60,8 @@ fn is_pure_typed(graph: &Graph, node: &Node, operands: &[Type], is_legalized: bo
         FloatConst => ty.is_float(),
         Undef => ty != Type::NONE,
         Symbol | Runtime | Slot | ThreadLocal | ThreadPointer => ty == Type::ADDRESS,
-        Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor
-        | Shl | LShr | AShr | Rotl | Rotr | SMin | SMax | UMin | UMax | UAddSat | SAddSat
+        Add | Sub | Mul | UMulHigh | SMulHigh | UAverage | UDiv | SDiv | URem | SRem | And | Or
+        | Xor | Shl | LShr | AShr | Rotl | Rotr | SMin | SMax | UMin | UMax | UAddSat | SAddSat
         | USubSat | SSubSat => ints && operands == [ty; 2],
         FunnelLeft | FunnelRight => ints && operands == [ty; 3],
         Abs | Ctpop | Ctlz | Cttz | BitReverse => ints && operands == [ty],
@@ -116,7 +121,7 @@ fn is_pinned_typed(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
         MemCompare => is(&[ADDRESS, ADDRESS, Type::I64], Type::I32),
         MemEqual => is(&[ADDRESS, ADDRESS, Type::I64], Type::I1),
         AtomicRmw => operands == [ADDRESS, ty],
-        CompareExchange => operands == [ADDRESS, ty, ty],
+        CompareExchange => operands == [ADDRESS, ty, ty] || is(&[Type::I64; 5], Type::NONE),
         Prefetch | StackRestore | VaStart | IndirectBranch | JumpTable => {
             is(&[ADDRESS], Type::NONE)
         }
@@ -146,6 +151,7 @@ fn is_result(graph: &Graph, whole: &Node, index: usize, ty: Type) -> bool {
         Op::Call | Op::Invoke => graph.calls[detail].signature.results.get(index).map(|v| v.ty),
         Op::InlineAsm | Op::AsmGoto => graph.inline_asms[detail].results.get(index).copied(),
         Op::Landing => [Type::ADDRESS, Type::I32].get(index).copied(),
+        Op::CompareExchange => [Type::I64; 2].get(index).copied(),
         Op::Intrinsic | Op::Target => Some(ty),
         _ => None,
     };

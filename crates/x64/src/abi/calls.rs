@@ -43,7 +43,7 @@ impl<'a> Selector<'a> {
         let (graph, call) = (self.graph, self.call_at(value));
         let (callee, arguments) = (graph.operands(value)[0], &graph.operands(value)[1..]);
         let mut copies = Copies::new();
-        if contract.arguments.stack_bytes != 0 {
+        if contract.arguments.uses_memory {
             self.reserve_outgoing(contract);
             let params = call.signature.params.iter().zip(&contract.arguments.passings);
             for ((param, passing), &argument) in params.zip(arguments) {

@@ -3,7 +3,7 @@
 //! The first follows the System V ABI and the Windows one Microsoft's; the rest are LLVM's own, and
 //! agree with the code that it generates.
 
-use sedge_codegen::convention::{Arguments, Results, Rules};
+use sedge_codegen::convention::{Arguments, ByReference, Results, Rules};
 use sedge_codegen::mir::RegSet;
 use sedge_dag::{Convention, Role, Signature};
 
@@ -11,6 +11,7 @@ use crate::reg::*;
 
 pub const SYSTEM_V: Rules = Rules {
     int_arguments: &[RDI, RSI, RDX, RCX, R8, R9],
+    narrow_arguments: None,
     vector_arguments: &[XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7],
     int_results: &[RAX, RDX, RCX],
     vector_results: &[XMM0, XMM1, XMM2, XMM3],
@@ -25,12 +26,12 @@ pub const SYSTEM_V: Rules = Rules {
     returned_address: Some(RAX),
     callee_saved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
     is_positional: false,
-    large_by_reference: false,
+    by_reference: ByReference::Nothing,
     variadic_vector_bytes: 16,
     callee_pops: false,
 };
 
-const FAST: Rules = Rules { scalar_results: 4, ..SYSTEM_V };
+const FAST: Rules = Rules { scalar_results: 3, ..SYSTEM_V };
 
 const TAIL: Rules = Rules { callee_pops: true, ..FAST };
 
@@ -47,8 +48,10 @@ const PRESERVE_ALL: Rules =
 
 const PRESERVE_NONE: Rules = Rules {
     int_arguments: &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX],
+    narrow_arguments: Some(SYSTEM_V.int_arguments),
     role_registers: &[(Role::Nest, R10)],
     callee_saved: RegSet::of(&[RBP]),
+    by_reference: ByReference::CopiesInRegisters,
     ..SYSTEM_V
 };
 
@@ -62,6 +65,7 @@ const GHC: Rules = Rules {
 
 const SWIFT: Rules = Rules {
     int_results: &[RAX, RDX, RCX, R8],
+    scalar_results: 4,
     role_registers: &[
         (Role::ResultAddress, RAX),
         (Role::Nest, R10),
@@ -70,7 +74,7 @@ const SWIFT: Rules = Rules {
         (Role::SwiftAsync, R14),
     ],
     returned_address: None,
-    ..FAST
+    ..SYSTEM_V
 };
 
 const SWIFT_TAIL: Rules =
@@ -83,7 +87,7 @@ const WINDOWS: Rules = Rules {
         RSI, RDI, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13, XMM14, XMM15,
     ])),
     is_positional: true,
-    large_by_reference: true,
+    by_reference: ByReference::AllLarge,
     ..SYSTEM_V
 };
 
@@ -143,7 +147,7 @@ impl Contract {
             // call that trades it for another leaves the stack aligned.
             let with_address = arguments.stack_bytes as u32 + RETURN_ADDRESS_BYTES as u32;
             popped_bytes = with_address.next_multiple_of(STACK_ALIGN) as i32 - RETURN_ADDRESS_BYTES;
-            arguments.stack_bytes = popped_bytes as u64;
+            (arguments.stack_bytes, arguments.uses_memory) = (popped_bytes as u64, true);
         }
         let preserved = rules.callee_saved - results.registers;
         Ok(Self { arguments, results, preserved, popped_bytes })

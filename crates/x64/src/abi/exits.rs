@@ -187,10 +187,10 @@ impl Selector<'_> {
         }
         let (call, target) = (self.call_at(value), self.graph.operands(value)[0]);
         let shift = self.abi.own.popped_bytes - callee.popped_bytes;
-        let copies = if callee.arguments.stack_bytes == 0 {
-            Copies::new()
-        } else {
+        let copies = if callee.arguments.uses_memory {
             self.replace_arguments(value, callee)
+        } else {
+            Copies::new()
         };
 
         let mut uses = self.pass_registers(value, callee, &copies);
@@ -210,7 +210,7 @@ impl Selector<'_> {
             Some(call) if call.opcode == op::CALL => Inst { opcode: op::TAIL_JUMP, ..call },
             Some(call) => Inst { opcode: op::TAIL_INDIRECT, ..call },
             None => {
-                let may_load = callee.arguments.stack_bytes == 0;
+                let may_load = !callee.arguments.uses_memory;
                 Inst::new(op::TAIL_INDIRECT, 8, &[self.load_target(target, uses, may_load)?])
             }
         };
