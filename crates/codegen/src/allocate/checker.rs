@@ -11,7 +11,7 @@ use sedge_dag::{Error, Result};
 
 use super::moves::{Move, Place};
 use super::program::Program;
-use crate::mir::{Anchor, Block, Edge, Function, Inst, Operand, Reg, Role, Traits};
+use crate::mir::{Anchor, Block, Edge, Function, Inst, Opcode, Operand, Reg, Role, Traits};
 
 /// One thing that the allocated code does.
 pub(super) enum Step {
@@ -154,6 +154,12 @@ pub(super) fn check(trace: &Trace, program: &Program, function: &Function) -> Re
     Ok(())
 }
 
+/// For each operand of an original instruction, its position in the written one.
+type Order = [usize; 6];
+const IN_ORDER: Order = [0, 1, 2, 3, 4, 5];
+/// With the first two sources exchanged, after no result and after one.
+const SWAPPED: [Order; 2] = [[1, 0, 2, 3, 4, 5], [0, 2, 1, 3, 4, 5]];
+
 type Verdict = std::result::Result<(), String>;
 
 impl Checker<'_> {
@@ -192,12 +198,14 @@ impl Checker<'_> {
         contents.into_iter().for_each(|(reg, size)| state.add(step.to, reg, size.min(kept)));
     }
 
+    /// How many bytes of `reg` are known to matter.
+    fn size(&self, reg: Reg) -> u8 {
+        if reg.is_virtual() { self.function.virtual_regs[reg.virtual_index()].size } else { 1 }
+    }
+
     /// Fails unless `place` holds as much of `reg` as matters, or `width` bytes if that is less.
     fn expect(&self, state: &State, place: Place, reg: Reg, width: u8) -> Verdict {
-        let size = match reg.is_virtual() {
-            true => self.function.virtual_regs[reg.virtual_index()].size.min(width),
-            false => 1,
-        };
+        let size = self.size(reg).min(width);
         let is_there = state.by_place.get(&(place, reg)).is_some_and(|&held| held >= size);
         if is_there || state.undefined.contains(&reg) || self.function.reserved.contains(reg) {
             return Ok(());
@@ -205,40 +213,53 @@ impl Checker<'_> {
         Err(format!("{reg:?} is not in {place:?}, which holds {:?}", state.contents(place)))
     }
 
-    fn run_inst(&self, original: &Inst, written: &Inst, state: &mut State) -> Verdict {
-        let info = self.program.info(original);
+    /// Each register operand of `original`, with its role and with its place in `written`, whose
+    /// operands are taken in the given order.
+    fn operands(&self, original: &Inst, written: &Inst, order: Order) -> Vec<(Reg, Role, Place)> {
         let place = |reg: Reg| match written.anchor {
-            Anchor::Slot(slot) if reg == Reg::MEMORY => Place::Slot(slot),
+            // An instruction that takes one value twice may take its slot just once.
+            Anchor::Slot(slot) if !reg.is_physical() => Place::Slot(slot),
             _ => Place::Reg(reg),
         };
-        let pairs = |order: [usize; 6]| {
-            let named = (0..6)
-                .filter(|&at| original.regs[at].is_virtual() || original.regs[at].is_physical());
-            named.map(move |at| (original.regs[at], info.roles[at], place(written.regs[order[at]])))
-        };
+        let roles = self.program.info(original).roles;
+        let own = (0..6).map(|at| (original.regs[at], roles[at], place(written.regs[order[at]])));
         let extra = self.function.extra(original).copied().unwrap_or_default();
-        let extra_pairs = extra.operands.range().map(|at| {
+        let further = extra.operands.range().map(|at| {
             let Operand { reg, role } = self.trace.extra_operands[at];
             (reg, role, Place::Reg(self.function.extra_operands[at].reg))
         });
-        let implicit = (info.uses | extra.uses).iter().map(|reg| (reg, Role::Use, Place::Reg(reg)));
-        let reads_well = |order| {
-            let all = pairs(order).chain(extra_pairs.clone());
-            all.filter(|&(_, role, _)| role == Role::Use)
-                .try_for_each(|(reg, _, place)| self.expect(state, place, reg, WHOLE))
-        };
-        let in_order = reads_well([0, 1, 2, 3, 4, 5]);
-        if in_order.is_err()
-            && !(info.traits.contains(Traits::COMMUTATIVE)
-                && reads_well([0, 2, 1, 3, 4, 5]).is_ok())
-        {
-            return in_order.map_err(|complaint| format!("at {}, {complaint}", info.name));
+        own.chain(further).filter(|(reg, ..)| reg.is_virtual() || reg.is_physical()).collect()
+    }
+
+    fn expect_uses(&self, state: &State, operands: &[(Reg, Role, Place)]) -> Verdict {
+        // No more of a tied operand matters than of its result.
+        let mut width = WHOLE;
+        for &(reg, role, place) in operands {
+            if role == Role::Use {
+                self.expect(state, place, reg, width)?;
+            }
+            width = if role == Role::TiedDef { self.size(reg) } else { WHOLE };
         }
-        for (reg, _, place) in implicit {
-            self.expect(state, place, reg, WHOLE)?;
+        Ok(())
+    }
+
+    fn run_inst(&self, original: &Inst, written: &Inst, state: &mut State) -> Verdict {
+        let info = self.program.info(original);
+        let operands = self.operands(original, written, IN_ORDER);
+        if let Err(complaint) = self.expect_uses(state, &operands) {
+            let first = u8::from(info.roles[0] != Role::Use);
+            let swapped = self.operands(original, written, SWAPPED[usize::from(first)]);
+            let may_swap = info.traits.contains(Traits::COMMUTATIVE)
+                || first == 0 && written.anchor != original.anchor;
+            if !may_swap || self.expect_uses(state, &swapped).is_err() {
+                return Err(format!("at {}, {complaint}", info.name));
+            }
+        }
+        let extra = self.function.extra(original).copied().unwrap_or_default();
+        for reg in (info.uses | extra.uses).iter() {
+            self.expect(state, Place::Reg(reg), reg, WHOLE)?;
         }
 
-        let operands: Vec<_> = pairs([0, 1, 2, 3, 4, 5]).chain(extra_pairs.clone()).collect();
         let is_read =
             |place| operands.iter().any(|&(_, role, at)| role == Role::Use && at == place);
         let clobbers = info.defs | extra.defs | extra.early_defs;
@@ -253,7 +274,7 @@ impl Checker<'_> {
             if !is_sound {
                 return Err(format!("{} puts its {role:?} {reg:?} in {place:?}", info.name));
             }
-            if original.opcode == crate::mir::Opcode::UNDEF {
+            if original.opcode == Opcode::UNDEF {
                 state.forget(reg);
                 state.undefined.insert(reg);
             } else {
