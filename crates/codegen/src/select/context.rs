@@ -7,8 +7,8 @@ use sedge_dag::{Block, Effects, Flags, Graph, Location, Module, Op, Symbol, Valu
 use super::uses::ValueState;
 use crate::mir::{self, Inst, Reg};
 
-/// How many nodes apart two may stand and still be made by one instruction.
-const TWIN_DISTANCE: usize = 24;
+/// The bound on searches among neighbouring nodes.
+const NEAR: usize = 24;
 
 /// The selection of one function, as far as it is the same on every target.
 pub struct Context<'a> {
@@ -152,9 +152,7 @@ impl<'a> Context<'a> {
 
     /// Whether `load` is near, and conflicts with nothing before the node being selected.
     fn passes_effects(&self, load: Value) -> bool {
-        if self.graph.home(load) != Some(self.block)
-            || self.root.index() - load.index() > TWIN_DISTANCE
-        {
+        if self.graph.home(load) != Some(self.block) || self.root.index() - load.index() > NEAR {
             return false;
         }
         let effects = |value| Effects::of(self.graph, self.module, value);
@@ -197,14 +195,17 @@ impl<'a> Context<'a> {
         self.projections_from(self.graph.blocks[block].nodes.start, terminator)
     }
 
-    /// A live node of this block, near `value` and before the node being selected, that applies
-    /// `op` to the operands of `value`.
-    pub fn find_twin(&self, value: Value, op: Op) -> Option<Value> {
+    /// A live node of this block, shortly before the one being selected, that applies `op` to
+    /// `operands`, which some other node uses too.
+    #[inline]
+    pub fn find_twin(&self, op: Op, operands: &[Value]) -> Option<Value> {
+        if operands.iter().any(|&operand| self.use_count(operand) < 2) {
+            return None;
+        }
+        let after_operands = operands.iter().max()?.index() + 1;
         let first = self.graph.blocks[self.block].nodes.start as usize;
-        let start = value.index().saturating_sub(TWIN_DISTANCE).max(first);
-        let end = self.root.index().min(value.index() + TWIN_DISTANCE);
-        let operands = self.graph.operands(value);
-        (start..end).rev().map(Value::new).find(|&other| {
+        let start = self.root.index().saturating_sub(4 * NEAR).max(first).max(after_operands);
+        (start..self.root.index()).rev().map(Value::new).find(|&other| {
             self.graph[other].op == op
                 && self.graph.operands(other) == operands
                 && self.use_count(other) > 0
@@ -230,7 +231,10 @@ impl<'a> Context<'a> {
     /// Whether the earlier node `value` can be computed here in place of where it stands: it is
     /// yet to be selected, and nothing before the node being selected uses it.
     pub fn can_take_over(&self, value: Value) -> bool {
-        self.is_pending(value) && self.has_no_use_between(value, Value::NONE)
+        let is_about_to_be_used =
+            self.assigned(value).is_none() && self.graph.operands(self.root).contains(&value);
+        (self.is_pending(value) || is_about_to_be_used && self.values[value.index()].twin.is_none())
+            && self.has_no_use_between(value, Value::NONE)
     }
 
     /// Whether `value`, which the terminator being selected passes on, can be computed just before
@@ -243,7 +247,8 @@ impl<'a> Context<'a> {
                 || self.has_no_use_between(value, test))
     }
 
-    fn is_pending(&self, value: Value) -> bool {
+    /// Whether the earlier node `value` is going to be selected, where it stands and by itself.
+    pub fn is_pending(&self, value: Value) -> bool {
         let state = &self.values[value.index()];
         state.needs_code && state.twin.is_none()
     }
@@ -251,16 +256,14 @@ impl<'a> Context<'a> {
     /// Whether `value` is near, and no node but `except` uses it before the one being selected.
     fn has_no_use_between(&self, value: Value, except: Value) -> bool {
         self.graph.home(value) == Some(self.block)
-            && self.root.index() - value.index() <= 4 * TWIN_DISTANCE
+            && self.root.index() - value.index() <= 4 * NEAR
             && (value.index() + 1..self.root.index())
                 .map(Value::new)
                 .all(|between| between == except || !self.graph.operands(between).contains(&value))
     }
 
     /// Takes on the duty of writing the register of `value`; see [`Context::can_take_over`].
-    pub fn take_over(&mut self, value: Value) -> Reg {
-        let state = &mut self.values[value.index()];
-        state.needs_code = false;
-        state.reg
+    pub fn take_over(&mut self, value: Value) {
+        self.values[value.index()].needs_code = false;
     }
 }

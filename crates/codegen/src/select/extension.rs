@@ -1,13 +1,14 @@
-//! Zero extensions that need no code, because the register holds zeros above the value already.
+//! Extensions that need no code, because the register holds the upper bits already.
 //!
-//! The target says which of its instructions leave such zeros. A block parameter has them if all
-//! its arguments do. Relying on them makes the register wider, so that copies and spills keep them.
+//! A load extends its sign if any use does. The target says which other instructions leave
+//! zeros above their results. A block parameter has them if all its arguments do. Relying on
+//! upper bits makes the register wider, so that copies and spills keep them.
 
 use cranelift_entity::EntityRef;
-use sedge_dag::{Graph, Op, Value};
+use sedge_dag::{Graph, Op, Type, Value};
 
 use super::Context;
-use crate::mir::{Reg, RegClass};
+use crate::mir::Reg;
 
 /// How many sweeps over the edges may be spent on reaching a fixed point.
 const MAX_SWEEPS: usize = 8;
@@ -18,12 +19,18 @@ impl Context<'_> {
     #[inline]
     pub fn is_zero_extended(&mut self, value: Value, extends: fn(&Graph, Value) -> bool) -> bool {
         if self.graph[value].op != Op::Param {
-            return extends(self.graph, value);
+            return extends(self.graph, value) && self.signed_width(value) == 0;
         }
         if !std::mem::replace(&mut self.knows_extended_params, true) {
             self.find_extended_params(extends);
         }
         self.values[value.index()].is_extended
+    }
+
+    /// For a load, the width of its widest sign extension, which the load must do itself; else zero.
+    #[inline]
+    pub fn signed_width(&self, value: Value) -> u8 {
+        self.values[value.index()].signed_width
     }
 
     /// Makes at least `size` bytes of the virtual register `reg` matter.
@@ -45,7 +52,7 @@ impl Context<'_> {
                     for (param, &argument) in graph.params(edge.target).zip(graph.arguments(edge)) {
                         if self.values[param.index()].is_extended
                             && !self.values[argument.index()].is_extended
-                            && !extends(graph, argument)
+                            && !(extends(graph, argument) && self.signed_width(argument) == 0)
                         {
                             self.values[param.index()].is_extended = false;
                             is_settled &= edge.target > source;
@@ -60,7 +67,7 @@ impl Context<'_> {
         params().for_each(|param| self.values[param.index()].is_extended = false);
     }
 
-    /// Makes each integer argument of an edge as wide as its parameter has become.
+    /// Makes the arguments of each extended parameter as wide as it has become.
     pub(super) fn widen_arguments(&mut self) {
         if !self.knows_extended_params {
             return;
@@ -69,14 +76,15 @@ impl Context<'_> {
             let mut is_settled = true;
             let mir = &mut *self.mir;
             for edge in mir.edges.iter().rev() {
-                let params = &mir.reg_pool[mir.blocks[edge.target].params.range()];
-                for (param, argument) in params.iter().zip(&mir.reg_pool[edge.arguments.range()]) {
-                    let param = &mut mir.virtual_regs[param.virtual_index()];
-                    if param.class != RegClass::Int || !argument.is_virtual() {
+                let arguments = &mir.reg_pool[edge.arguments.range()];
+                for (param, argument) in self.graph.params(edge.target).zip(arguments) {
+                    let state = &self.values[param.index()];
+                    if !state.is_extended || !self.graph.ty(param).is_int() {
                         continue;
                     }
+                    let param = &mut mir.virtual_regs[state.reg.virtual_index()];
                     if sweep == MAX_SWEEPS {
-                        param.size = size_of::<u64>() as u8;
+                        param.size = Type::ADDRESS.bytes() as u8;
                     }
                     let size = param.size;
                     let argument = &mut mir.virtual_regs[argument.virtual_index()];

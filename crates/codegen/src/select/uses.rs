@@ -22,6 +22,8 @@ pub(super) struct ValueState {
     pub escapes_addresses: bool,
     /// For a parameter, whether every argument leaves zeros above it in its register.
     pub is_extended: bool,
+    /// For a load, the width of its widest scalar sign extension, or zero.
+    pub signed_width: u8,
 }
 
 impl ValueState {
@@ -33,6 +35,7 @@ impl ValueState {
         needs_code: false,
         escapes_addresses: false,
         is_extended: false,
+        signed_width: 0,
     };
 }
 
@@ -63,6 +66,10 @@ pub(super) fn count(graph: &Graph, values: &mut Vec<ValueState>) {
             Op::Or if node.flags.contains(Flags::DISJOINT) => 2,
             _ => 0,
         };
+        if node.op == Op::SExt && node.ty.is_word() && graph[node.operand(0)].op == Op::Load {
+            let width = &mut values[node.operand(0).index()].signed_width;
+            *width = (*width).max(node.ty.bits() as u8);
+        }
         for (position, operand) in graph.operands_of(node).iter().enumerate() {
             let state = &mut values[operand.index()];
             state.uses += 1;

@@ -178,6 +178,8 @@ impl Selector<'_> {
         let has_one_register = self.graph.home(node.operand(1)).is_none();
         if self.cx.is_only_address(value) {
             has_one_register || !self.cx.is_outside_loop(value)
+        } else if !has_one_register && self.cx.assigned(value).is_some() {
+            false
         } else {
             (node.op == Op::Shl || is_free(0) && is_free(1)) && !self.cx.is_outside_loop(value)
         }

@@ -14,15 +14,21 @@ const MAX_CHAIN: u32 = 16;
 impl Selector<'_> {
     /// The register of the node that applies `op` to the operands of `value`, if there is one that
     /// is best computed here. The caller must then write it.
-    pub(super) fn take_twin(&mut self, value: Value, op: Op) -> Option<Reg> {
+    fn take_twin(&mut self, value: Value, op: Op) -> Option<Reg> {
         let twin = self.twin(value, op).filter(|&twin| self.cx.can_take_over(twin))?;
-        Some(self.cx.take_over(twin))
+        Some(self.take_over(twin))
+    }
+
+    /// The register of the earlier node `value`, which the caller is to write in its place.
+    pub(super) fn take_over(&mut self, value: Value) -> Reg {
+        let result = self.result(value);
+        self.cx.take_over(value);
+        result
     }
 
     #[inline]
     fn twin(&self, value: Value, op: Op) -> Option<Value> {
-        let is_shared = self.graph.operands(value).iter().all(|&used| self.cx.use_count(used) > 1);
-        if is_shared { self.cx.find_twin(value, op) } else { None }
+        self.cx.find_twin(op, self.graph.operands(value))
     }
 
     /// Leaves the node being selected to an earlier twin whose operation is `op`, if there is one.

@@ -67,7 +67,7 @@ impl Selector<'_> {
     pub(super) fn compute_flags(&mut self, value: Value) -> Condition {
         let node = &self.graph[value];
         match node.op {
-            Op::Icmp => self.compare_ints(value, node),
+            Op::Icmp => self.compare_ints(node),
             Op::Fcmp => self.compare_floats(node),
             _ => self.overflow_flags(value),
         }
@@ -78,14 +78,13 @@ impl Selector<'_> {
         Condition::NotEqual
     }
 
-    fn compare_ints(&mut self, value: Value, node: &Node) -> Condition {
+    fn compare_ints(&mut self, node: &Node) -> Condition {
         use IntCondition::*;
         let (mut condition, mut a, mut b) =
             (node.int_condition(), node.operand(0), node.operand(1));
         if self.graph.constant(a).is_some() {
             (condition, a, b) = (condition.swapped(), b, a);
         }
-        let width = self.graph.ty(a).bytes() as u8;
         match (condition, self.immediate(b)) {
             (Eq | Ne | Slt | Sge | Sgt | Sle, Some(0)) => {
                 return self.compare_with_zero(condition, a);
@@ -95,25 +94,36 @@ impl Selector<'_> {
             (Sgt, Some(-1)) => return self.compare_with_zero(Sge, a),
             (Slt, Some(1)) => return self.compare_with_zero(Sle, a),
             (_, Some(number)) => self.compare_with_number(condition, a, number),
-            (_, None) => match self.take_twin(value, Op::Sub) {
-                Some(difference) => {
-                    let operands = [node.operand(0), node.operand(1)].map(Operand::Value);
-                    self.emit_row(op::SUB, width, difference, &operands);
-                    condition = node.int_condition();
-                }
-                None => self.emit_row(op::CMP, width, Reg::NONE, &[a, b].map(Operand::Value)),
-            },
+            (_, None) => return self.compare_values(condition, a, b),
         }
         Condition::after_compare(condition)
     }
 
-    fn compare_with_number(&mut self, condition: IntCondition, a: Value, number: i64) {
+    /// A subtraction nearby, either way round, can do the comparison too.
+    fn compare_values(&mut self, condition: IntCondition, a: Value, b: Value) -> Condition {
+        let width = self.graph.ty(a).bytes() as u8;
+        for (condition, operands) in [(condition, [a, b]), (condition.swapped(), [b, a])] {
+            let Some(difference) = self.cx.find_twin(Op::Sub, &operands) else { continue };
+            if self.cx.can_take_over(difference) {
+                let result = self.take_over(difference);
+                self.emit_row(op::SUB, width, result, &operands.map(Operand::Value));
+                return Condition::after_compare(condition);
+            }
+            if condition.is_equality() && self.cx.is_pending(difference) {
+                return self.compare_with_zero(condition, difference);
+            }
+        }
+        self.emit_row(op::CMP, width, Reg::NONE, &[a, b].map(Operand::Value));
+        Condition::after_compare(condition)
+    }
+
+    pub(super) fn compare_with_number(&mut self, condition: IntCondition, a: Value, number: i64) {
         let width = self.graph.ty(a).bytes() as u8;
         // A 16-bit immediate stalls some decoders.
         let avoids_short = width == 2
             && i8::try_from(number).is_err()
             && !condition.is_signed()
-            && self.graph[a].op == Op::Load;
+            && self.is_zero_extended(a);
         if avoids_short {
             let operands = [Operand::Reg(self.reg(a)), Operand::Immediate(number & 0xffff)];
             self.emit_row(op::CMP_IMM, 4, Reg::NONE, &operands);

@@ -19,9 +19,9 @@ impl Selector<'_> {
     }
 
     /// Emits here each step from a parameter that the terminator passes on. After the last use of
-    /// the old value, the new one can take its register. A step that `test` reads comes last, so
-    /// that its flags may serve.
-    fn delay_steps(&mut self, test: Value) {
+    /// the old value, the new one can take its register. A step whose old or new value `test`
+    /// reads comes last, so that its flags may serve, and is returned.
+    fn delay_steps(&mut self, test: Value) -> Option<Value> {
         let (graph, mut tested) = (self.graph, None);
         for edge in graph.edges_from(self.cx.block()) {
             for &step in graph.arguments(edge) {
@@ -33,7 +33,9 @@ impl Selector<'_> {
                     && self.cx.can_delay(step, test)
                 {
                     self.cx.take_over(step);
-                    if !test.is_none() && graph[test].operand(0) == step {
+                    let is_tested = !test.is_none()
+                        && [step, node.operand(0)].contains(&graph[test].operand(0));
+                    if is_tested && tested.is_none() {
                         tested = Some(step);
                     } else {
                         self.select_by_rules(step, node);
@@ -41,18 +43,32 @@ impl Selector<'_> {
                 }
             }
         }
-        if let Some(step) = tested {
-            self.select_by_rules(step, &graph[step]);
+        self.select_by_rules(tested?, &graph[tested?]);
+        tested
+    }
+
+    /// Does `test` on the result of `step`, if it asks whether the old value equals a constant.
+    /// The old value then dies at the step.
+    fn test_after_step(&mut self, test: Value, step: Value) -> Option<Condition> {
+        let (test, sum) = (&self.graph[test], &self.graph[step]);
+        if test.operand(0) != sum.operand(0) || !test.int_condition().is_equality() {
+            return None;
         }
+        let bits = self.graph.constant(test.operand(1))?;
+        let bound = sum.ty.sign_extend(bits.wrapping_add(self.graph.constant(sum.operand(1))?));
+        self.compare_with_number(test.int_condition(), step, i32::try_from(bound).ok()?.into());
+        Some(Condition::after_compare(test.int_condition()))
     }
 
     pub(super) fn select_branch(&mut self, value: Value) {
-        match self.graph[value].op {
+        let step = match self.graph[value].op {
             Op::Icmp if self.cx.use_count(value) == 1 => self.delay_steps(value),
             Op::Icmp | Op::Fcmp => self.delay_steps(Value::NONE),
-            _ => {}
-        }
-        let condition = self.flags_or_pair_for(value);
+            _ => None,
+        };
+        let condition = step
+            .and_then(|step| self.test_after_step(value, step))
+            .unwrap_or_else(|| self.flags_or_pair_for(value));
         self.emit_if(condition, Inst::new(op::JCC, 0, &[]));
     }
 

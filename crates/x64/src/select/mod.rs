@@ -9,6 +9,7 @@ mod arithmetic;
 mod compare;
 mod constants;
 mod consumers;
+mod copies;
 mod peephole;
 mod rows;
 mod rules;
@@ -29,6 +30,7 @@ pub(crate) struct Selector<'a> {
     pub graph: &'a Graph,
     pub target: &'a X64,
     pub abi: crate::abi::State,
+    pub vectors: crate::vector::Constants,
     symbols: constants::Symbols,
 }
 
@@ -39,6 +41,7 @@ impl Select for X64 {
             cx: context,
             target: self,
             abi: Default::default(),
+            vectors: Default::default(),
             symbols: Default::default(),
         };
         selector.begin_abi()?;

@@ -23,7 +23,9 @@ bitflags::bitflags! {
 
 pub(super) fn run(function: &mut Function) {
     for &block in &function.layout {
-        improve(&mut function.insts[function.blocks[block].insts.range()]);
+        let insts = &mut function.insts[function.blocks[block].insts.range()];
+        super::copies::remove_needless(insts);
+        improve(insts);
     }
 }
 

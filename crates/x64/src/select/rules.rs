@@ -22,6 +22,10 @@ impl Selector<'_> {
         node.ty.sign_extend(node.bits())
     }
 
+    fn signed_width(&self, load: Value) -> u8 {
+        self.cx.signed_width(load)
+    }
+
     fn is_non_temporal(&self, access: Value) -> bool {
         self.graph[access].access().is_non_temporal()
     }

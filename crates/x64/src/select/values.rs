@@ -21,6 +21,8 @@ fn leaves_zeros_above(graph: &Graph, value: Value) -> bool {
     let node = &graph[value];
     match node.op {
         Const | Load | ZExt => true,
+        // The sign extension of a load shares its register, which may be extended further.
+        SExt if graph[node.operand(0)].op == Load => false,
         And if graph.constant(node.operand(1)).is_some() => true,
         Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr | Rotl
         | Rotr | FunnelLeft | FunnelRight | Abs | Bswap | Ctpop | Ctlz | Cttz | SExt | Select
@@ -87,7 +89,9 @@ impl Selector<'_> {
     fn first_reg(&mut self, value: Value) -> Reg {
         let (mut source, mut size) = (value, 0);
         while self.is_free_conversion(source) {
-            size = size.max(natural_width(self.graph.ty(source)));
+            if matches!(self.graph[source].op, Op::ZExt | Op::SExt) {
+                size = size.max(natural_width(self.graph.ty(source)));
+            }
             source = self.graph[source].operand(0);
         }
         let reg = match self.cx.assigned(source) {
@@ -111,6 +115,7 @@ impl Selector<'_> {
         match node.op {
             Op::Trunc | Op::AnyExt => node.ty.is_int(),
             Op::ZExt => node.ty.is_int() && self.is_zero_extended(node.operand(0)),
+            Op::SExt => self.cx.signed_width(node.operand(0)) != 0,
             Op::Freeze => self.graph[node.operand(0)].op != Op::Undef && node.ty != Type::F80,
             Op::Bitcast => home_of(node.ty) == home_of(self.graph.ty(node.operand(0))),
             _ => false,

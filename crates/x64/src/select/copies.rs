@@ -1,0 +1,151 @@
+//! Dropping copies, spills and reloads, after allocation, whose destination holds the value already.
+//!
+//! Each block is walked forwards, with the last few copies whose two ends are still equal.
+
+use sedge_codegen::mir::{Inst, Opcode, Reg, RegSet, Role, Traits};
+
+use crate::reg;
+use crate::table::info;
+
+const CAPACITY: usize = 8;
+/// The most bytes that one instruction writes.
+const MAX_WRITE: u32 = 32;
+
+/// One end of a copy. Memory is always a spill slot, which only its frame's register reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Place {
+    /// The register, or the base of the slot's address.
+    reg: Reg,
+    displacement: Option<i32>,
+}
+
+impl Place {
+    #[inline]
+    fn of(inst: &Inst, position: usize) -> Self {
+        match inst.regs[position] {
+            Reg::MEMORY => {
+                Self { reg: inst.regs[Inst::BASE], displacement: Some(inst.displacement) }
+            }
+            reg => Self { reg, displacement: None },
+        }
+    }
+
+    #[inline]
+    fn is_near(self, slot: Self) -> bool {
+        self.reg == slot.reg
+            && self
+                .displacement
+                .zip(slot.displacement)
+                .is_some_and(|(a, b)| a.abs_diff(b) < MAX_WRITE)
+    }
+}
+
+/// Two places whose low `width` bytes are equal.
+#[derive(Clone, Copy)]
+struct Equality {
+    ends: [Place; 2],
+    width: u8,
+}
+
+type Known = smallvec::SmallVec<[Equality; CAPACITY]>;
+
+impl Equality {
+    /// The end that equals `place` in at least `width` bytes.
+    #[inline]
+    fn other_end(&self, place: Place, width: u8) -> Option<Place> {
+        let position = self.ends.iter().position(|&end| end == place)?;
+        (self.width >= width).then_some(self.ends[1 - position])
+    }
+}
+
+/// Replaces the needless copies of one block with instructions that have no code.
+pub(super) fn remove_needless(insts: &mut [Inst]) {
+    let mut known = Known::new();
+    for inst in insts {
+        let is_copy = inst.opcode == Opcode::COPY;
+        if is_copy && is_needless(inst, &known) {
+            *inst = Inst::new(Opcode::UNDEF, 0, &[]);
+            continue;
+        }
+        if !known.is_empty() {
+            forget_overwritten(inst, &mut known);
+        }
+        if is_copy && known.len() < CAPACITY {
+            known.push(Equality {
+                ends: [Place::of(inst, 0), Place::of(inst, 1)],
+                width: inst.width,
+            });
+        }
+    }
+}
+
+/// Whether `copy` changes nothing. A reload of what some register holds becomes a copy of that.
+#[inline]
+fn is_needless(copy: &mut Inst, known: &[Equality]) -> bool {
+    let (to, from) = (Place::of(copy, 0), Place::of(copy, 1));
+    let is_int = |place: Place| reg::INTS.contains(place.reg);
+    let mut stand_in = None;
+    for twin in known.iter().filter_map(|equality| equality.other_end(from, copy.width)) {
+        if twin == to {
+            return true;
+        }
+        if from.displacement.is_some() && is_int(twin) == is_int(to) {
+            stand_in = Some(twin.reg);
+        }
+    }
+    if let Some(reg) = stand_in {
+        *copy = Inst { location: copy.location, ..Inst::copy(copy.width, to.reg, reg) };
+    }
+    to == from
+}
+
+#[inline]
+fn forget_overwritten(inst: &Inst, known: &mut Known) {
+    let row = info(inst.opcode);
+    if inst.extra != 0 || row.traits.contains(Traits::SIDE_EFFECT) {
+        return known.clear();
+    }
+    let mut written: RegSet = row.defs;
+    for position in (0..Inst::BASE).filter(|&position| row.roles[position] != Role::Use) {
+        match inst.regs[position] {
+            Reg::MEMORY => {
+                let slot = Place::of(inst, position);
+                known.retain(|equality| !equality.ends.iter().any(|end| end.is_near(slot)));
+            }
+            reg if reg.is_physical() => written = written.with(reg),
+            _ => {}
+        }
+    }
+    known.retain(|equality| !equality.ends.iter().any(|end| written.contains(end.reg)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::op;
+    use crate::reg::{RAX, RBX, RCX, RSP};
+    use crate::select::Address;
+
+    fn improved<const N: usize>(mut insts: [Inst; N]) -> Inst {
+        remove_needless(&mut insts);
+        insts[N - 1]
+    }
+
+    #[test]
+    fn a_copy_back_is_dropped_unless_it_is_wider_or_an_end_has_changed() {
+        let (there, back) = (Inst::copy(4, RBX, RAX), Inst::copy(4, RAX, RBX));
+        assert_eq!(improved([there, back]).opcode, Opcode::UNDEF);
+        assert_eq!(improved([there, Inst::copy(8, RAX, RBX)]).opcode, Opcode::COPY);
+        assert_eq!(improved([there, Inst::new(op::CDQE, 8, &[]), back]), back);
+    }
+
+    #[test]
+    fn a_reload_takes_the_register_unless_the_slot_has_changed() {
+        let slot = Address::at(RSP).offset(8);
+        let spill = slot.apply(Inst::copy(8, Reg::MEMORY, RAX));
+        let reload = slot.apply(Inst::copy(8, RCX, Reg::MEMORY));
+        let change = slot.apply(Inst::new(op::INC, 8, &[Reg::MEMORY; 2]));
+        assert_eq!(improved([spill, reload]), Inst::copy(8, RCX, RAX));
+        assert_eq!(improved([spill, change, reload]), reload);
+    }
+}
