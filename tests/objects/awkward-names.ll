@@ -12,6 +12,8 @@ $"a \22group\22" = comdat any
 @"at@sign" = internal global i32 128
 @"a-b+c" = dso_local global i32 256
 @0 = internal global i32 512
+@BB13_0 = private global i32 0
+@$end13 = private global i32 0
 @all = global [2 x ptr] [ptr @"with space, \22quotes\22 and \5C", ptr @"%r.x"]
 
 define internal i32 @"add (both)"(i32 %a, ptr %b) {
@@ -20,8 +22,12 @@ define internal i32 @"add (both)"(i32 %a, ptr %b) {
   ret i32 %sum
 }
 
+declare i32 @"comma,inside"()
+
 define i32 @"合計"() {
-  %1 = load volatile i32, ptr @"$dollar"
+  %zero = call i32 @"comma,inside"()
+  %dollar = load volatile i32, ptr @"$dollar"
+  %1 = add i32 %zero, %dollar
   %2 = call i32 @"add (both)"(i32 %1, ptr @"größe")
   %3 = call i32 @"add (both)"(i32 %2, ptr @"with space, \22quotes\22 and \5C")
   %4 = call i32 @"add (both)"(i32 %3, ptr @"%r.x")

@@ -73,10 +73,6 @@ pub struct CodeFlags {
     #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
     mtriple: Option<String>,
 
-    /// The architecture, which must agree with the triple
-    #[arg(long, hide = true, value_parser = ["x86-64"])]
-    march: Option<String>,
-
     /// The processor of functions that name none, such as x86-64-v3 or native
     #[arg(long, value_name = "CPU", help_heading = "Target")]
     mcpu: Option<String>,
@@ -183,7 +179,8 @@ fn parse_as_llc<T: Parser>(words: impl IntoIterator<Item = OsString>) -> Result<
     // Build tools take the first version that they see to be that of the IR to hand over.
     let (llvm, own) = (sedge::LLVM_VERSION, env!("CARGO_PKG_VERSION"));
     let version = format!("(for LLVM version {llvm}) {own}");
-    let command = T::command().version(&*version.leak()).mut_args(allow_truth_value);
+    let command =
+        T::command().args(idle_flags()).version(&*version.leak()).mut_args(allow_truth_value);
     let words = with_two_dashes(&command, words);
     T::from_arg_matches(&command.try_get_matches_from(words)?)
 }
@@ -199,6 +196,15 @@ impl Arguments {
             _ => self.input.with_added_extension(extension),
         }
     }
+}
+
+/// Those of llc's flags that are only hints, or that may only ask for what Sedge does anyway.
+fn idle_flags() -> impl Iterator<Item = Arg> {
+    let switches = ["addrsig", "asm-verbose", "enable-tbaa", "fast-isel", "global-isel"];
+    let choices = [("exception-model", "dwarf"), ("march", "x86-64"), ("x86-asm-syntax", "att")];
+    let hidden = |name| Arg::new(name).long(name).hide(true);
+    let switches = switches.map(|name| hidden(name).action(ArgAction::SetTrue));
+    switches.into_iter().chain(choices.map(|(name, only)| hidden(name).value_parser([only])))
 }
 
 /// Lets a switch be written as `-switch=false` too.
@@ -289,7 +295,7 @@ mod tests {
 
     #[test]
     fn flags_take_one_dash_or_two() {
-        let line = "-O0 -mattr -avx --mattr=+fma -function-sections in.ll -data-sections=0 -o=-x";
+        let line = "-O0 -march x86-64 -asm-verbose=0 -mattr -avx --mattr=+fma -function-sections in.ll -data-sections=0 -o=-x";
         let arguments = parse(line).unwrap();
         let options = arguments.code.options();
         assert_eq!((options.opt_level, &*options.features), (OptLevel::None, "-avx,+fma"));

@@ -273,7 +273,6 @@ pub struct Structor {
 /// What line tables need of the whole module.
 #[derive(Debug, Default)]
 pub struct DebugInfo {
-    pub dwarf_version: u16,
     pub units: Vec<SourceUnit>,
     pub files: Vec<SourceFile>,
 }
@@ -311,7 +310,10 @@ impl Module {
         let SymbolData { name, linkage, definition, .. } = &self.symbols[symbol];
         let is_unnamed = name.is_empty() || matches!(definition, Definition::Label { .. });
         match linkage {
-            Linkage::Private if is_unnamed => format!(".Lsymbol{}", symbol.0).into_bytes().into(),
+            // Labels that start with `.L$` or `.LBB` are the compiler's own.
+            Linkage::Private if is_unnamed || name.starts_with(b"$") || name.starts_with(b"BB") => {
+                format!(".L$symbol{}", symbol.0).into_bytes().into()
+            }
             Linkage::Private => [b".L", &name[..]].concat().into(),
             _ if is_unnamed => format!("__unnamed_{}", symbol.0).into_bytes().into(),
             _ => Cow::Borrowed(name),

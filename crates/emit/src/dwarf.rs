@@ -88,8 +88,8 @@ pub(crate) fn write(
         let unit = source.filter(|_| lines == Lines::Written).map_or(0, |source| source.unit);
         by_unit.get_mut(unit as usize).into_iter().for_each(|members| members.push(function));
     }
-    let version = if lines == Lines::Written { debug.dwarf_version.clamp(4, 5) } else { 4 };
-    let encoding = Encoding { format: Format::Dwarf32, version, address_size: 8 };
+    // Version 5 adds nothing that is needed here, and binutils 2.40 misreads its file numbers.
+    let encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
     let mut dwarf = Dwarf::new();
     for (source, members) in debug.units.iter().zip(by_unit).filter(|each| !each.1.is_empty()) {
         let unit = Unit::new(encoding, line_program(encoding, &debug.files[source.file as usize]));

@@ -244,8 +244,11 @@ fn merging_section(data: &SymbolData) -> Option<SectionKey> {
     }
     let length = contents.bytes.iter().position(|&byte| byte == 0).unwrap_or(contents.bytes.len());
     if length as u64 + 1 == contents.size {
-        let name = format!(".rodata.str1.{}", data.align.max(1));
-        return Some(SectionKey::named(name.into_bytes()).of_strings());
+        let key = match data.align {
+            0 | 1 => SectionKey::named(b".rodata.str1.1"),
+            align => SectionKey::named(format!(".rodata.str1.{align}").into_bytes()),
+        };
+        return Some(key.of_strings());
     }
     (matches!(contents.size, 4 | 8 | 16 | 32) && data.align <= contents.size)
         .then(|| SectionKey::constants(contents.size))

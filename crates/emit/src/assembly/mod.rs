@@ -93,7 +93,7 @@ impl<'a> AssemblyWriter<'a> {
         line!(self, "");
         for (index, literal) in text.literals.iter().enumerate() {
             self.switch_to(SectionKey::constants(literal.len() as u64), literal.len() as u64)?;
-            line!(self, format!(".Lliteral{number}_{index}:"));
+            line!(self, format!(".L$literal{number}_{index}:"));
             write_bytes(&mut self.out, literal);
         }
         let align = self.placement.alignment(function, &key);
@@ -103,13 +103,13 @@ impl<'a> AssemblyWriter<'a> {
         self.define(function);
         info.prologue.iter().try_for_each(|prologue| self.data(prologue))?;
         if info.source.is_some() {
-            line!(self, format!(".Lstart{number}:"));
+            line!(self, format!(".L$start{number}:"));
             let [start, end] = [0, 1].map(|side| Address { symbol: number * 2 + side, offset: 0 });
             self.functions.push(FunctionLines { function, start, end, lines: Vec::new() });
         }
-        line!(self, text.main, format!(".Lend{number}:"));
+        line!(self, text.main, format!(".L$end{number}:"));
         let name = &self.names[number];
-        line!(self, "\t.size ", name, format!(", .Lend{number}-"), name);
+        line!(self, "\t.size ", name, format!(", .L$end{number}-"), name);
         for (name, table) in [(".rodata", text.jump_tables), (".gcc_except_table", text.exceptions)]
         {
             if !table.is_empty() {
@@ -296,7 +296,7 @@ impl<'a> AssemblyWriter<'a> {
         };
         for symbol in distinct(&mut self.type_pointers) {
             self.switch_to(SectionKey::named(b".data.rel.ro"), 8)?;
-            line!(self, format!(".Lpointer{symbol}:"));
+            line!(self, format!(".L$pointer{symbol}:"));
             self.pointer_to(symbol);
         }
         for symbol in distinct(&mut self.personalities) {
@@ -321,7 +321,7 @@ impl<'a> AssemblyWriter<'a> {
             dwarf::write(self.module, debug, &self.functions, Lines::LeftToAssembler)?
         {
             self.switch_to(dwarf::section_key(id), 1)?;
-            line!(self, ".L", id.name(), ":");
+            line!(self, ".L$", id.name(), ":");
             if id != gimli::SectionId::DebugLine {
                 self.table(table)?;
             }
@@ -336,8 +336,8 @@ impl<'a> AssemblyWriter<'a> {
             write_bytes(&mut self.out, &table.bytes.slice()[offset..field.offset]);
             offset = field.offset + usize::from(field.size);
             let target = match field.target {
-                RelocationTarget::Symbol(n) => format!(".L{}{}", ["start", "end"][n % 2], n / 2),
-                RelocationTarget::Section(id) => format!(".L{}", id.name()),
+                RelocationTarget::Symbol(n) => format!(".L${}{}", ["start", "end"][n % 2], n / 2),
+                RelocationTarget::Section(id) => format!(".L${}", id.name()),
             };
             line!(self, directive_for(field.size)?, target, addend(field.addend));
         }

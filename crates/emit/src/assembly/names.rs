@@ -17,7 +17,7 @@ pub fn reference_names(module: &Module, target: &'static Architecture) -> Result
         } else if !suits_operands(&name) {
             Ok(numbered(symbol))
         } else if placement.is_reached_by_place(symbol) {
-            quote(&[b".L", &name[..], b"$local"].concat())
+            quote(&[b".L$local.", &name[..]].concat())
         } else {
             quote(&name)
         }
@@ -40,7 +40,7 @@ fn suits_operands(name: &[u8]) -> bool {
 }
 
 fn numbered(symbol: Symbol) -> Box<[u8]> {
-    format!(".Lsymbol{}", symbol.index()).into_bytes().into()
+    format!(".L$symbol{}", symbol.index()).into_bytes().into()
 }
 
 fn quote(name: &[u8]) -> Result<Box<[u8]>> {

@@ -117,9 +117,8 @@ impl ObjectBuilder<'_> {
             named.group.clone().map(|(signature, is_comdat)| Group { signature, is_comdat });
         let Some(flags) = named.elf_flags else {
             // A section that has been described once need only be named after that.
-            let mut keys = self.object.sections.values().map(|section| &section.key);
-            let known = keys.find(|key| key.name == implied.name && key.group.is_none());
-            return known.cloned().unwrap_or(implied);
+            let known = self.sections_by_name.get(&implied.name);
+            return known.map_or(implied, |&known| self.object.sections[known].key.clone());
         };
         let stated = flags & !(elf::SHF_GROUP | elf::SHF_LINK_ORDER).0;
         SectionKey {

@@ -8,6 +8,8 @@ mod data;
 mod resolve;
 mod symbols;
 
+use std::borrow::Cow;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use hashbrown::HashMap;
 use object::elf;
@@ -73,6 +75,8 @@ pub struct ObjectBuilder<'a> {
     placement: Placement<'a>,
     object: Object,
     section_ids: HashMap<SectionKey, SectionId>,
+    /// The first section of each name that is in no group.
+    sections_by_name: HashMap<Cow<'static, [u8]>, SectionId>,
     literals: HashMap<Box<[u8]>, SymbolId>,
     /// The words that hold the addresses of exception types and of personalities.
     type_pointers: HashMap<Symbol, SymbolId>,
@@ -92,6 +96,7 @@ impl<'a> ObjectBuilder<'a> {
             placement,
             object: Object { architecture, source_name, sections: PrimaryMap::new(), symbols },
             section_ids: HashMap::new(),
+            sections_by_name: HashMap::new(),
             literals: HashMap::new(),
             type_pointers: HashMap::new(),
             personality_pointers: HashMap::new(),
@@ -175,7 +180,7 @@ impl<'a> ObjectBuilder<'a> {
         }
         // Without this section, linkers make the stack executable.
         let stack = SectionKey::named(b".note.GNU-stack");
-        if self.object.sections.values().all(|section| section.key.name != stack.name) {
+        if !self.sections_by_name.contains_key(&stack.name) {
             self.section(stack);
         }
         Ok(())
@@ -185,6 +190,9 @@ impl<'a> ObjectBuilder<'a> {
         *self.section_ids.entry(key).or_insert_with_key(|key| {
             let Object { sections, symbols, .. } = &mut self.object;
             let symbol = symbols.add_section(sections.next_key());
+            if key.group.is_none() {
+                self.sections_by_name.entry(key.name.clone()).or_insert(sections.next_key());
+            }
             let (bytes, relocations) = (Vec::new(), Vec::new());
             sections.push(Section {
                 key: key.clone(),

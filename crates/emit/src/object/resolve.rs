@@ -176,7 +176,9 @@ impl Object {
             return Err(self.sections[section].key.refuse("can hold only zeros"));
         }
         let had_base = field.value.base.is_some();
-        field.value = self.simplify(field.value);
+        if !self.is_distance_to_weak(section, field.value) {
+            field.value = self.simplify(field.value);
+        }
         if let Some(base) = field.value.base {
             self.count_from_field(section, &mut field, base)?;
         }
@@ -217,6 +219,16 @@ impl Object {
         }
         self.symbols[target].is_referenced = true;
         Ok(Some(field))
+    }
+
+    /// Whether `value` is a distance from somewhere in `section` to a definition that the linker may
+    /// replace, so that it is not known yet even if that definition is in the same section.
+    #[inline]
+    fn is_distance_to_weak(&self, section: SectionId, value: Value) -> bool {
+        let (Some(target), Some(base)) = (value.target, value.base) else { return false };
+        let is_here =
+            |symbol| matches!(self.symbols[symbol].home, Home::Section(home, _) if home == section);
+        self.symbols[target].binding == Some(Binding::Weak) && is_here(target) && is_here(base)
     }
 
     /// Restates a distance from `base` as one from the field itself, which relocations can express.

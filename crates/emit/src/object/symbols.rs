@@ -126,7 +126,7 @@ impl Symbols {
 
     /// A local symbol that no name can refer to.
     pub fn add_temporary(&mut self, section: SectionId, offset: u64) -> SymbolId {
-        let id = self.add(format!(".Ltemporary{}", self.entries.len()).as_bytes());
+        let id = self.add(format!(".L$temporary{}", self.entries.len()).as_bytes());
         self[id].home = Home::Section(section, offset);
         id
     }

@@ -8,9 +8,6 @@ use sedge_dag::{Location, Module, SourceLocation, Symbol};
 use super::function::Lowering;
 use crate::ir::{self, Body, EmissionKind, InstId, MetadataId};
 
-/// The version of DWARF for a module that asks for none.
-const DWARF_VERSION: u64 = 4;
-
 /// The index of each file among the module's, by directory and then by name.
 #[derive(Debug, Default)]
 pub(super) struct FileNumbers(HashMap<Vec<u8>, HashMap<Vec<u8>, u32>>);
@@ -36,8 +33,7 @@ impl FileNumbers {
 /// of a module that has debug information.
 pub(super) fn describe(source: &ir::Module<'_>, module: &mut Module) -> FileNumbers {
     let (mut files, mut units) = (FileNumbers::default(), HashMap::new());
-    let dwarf_version = source.int_flag("Dwarf Version").unwrap_or(DWARF_VERSION) as u16;
-    let mut debug = DebugInfo { dwarf_version, ..DebugInfo::default() };
+    let mut debug = DebugInfo::default();
     for (id, unit) in
         source.compile_units().filter(|(_, unit)| unit.emission != EmissionKind::NoDebug)
     {
