@@ -221,8 +221,9 @@ impl Checker<'_> {
             Anchor::Slot(slot) if !reg.is_physical() => Place::Slot(slot),
             _ => Place::Reg(reg),
         };
-        let roles = self.program.info(original).roles;
-        let own = (0..6).map(|at| (original.regs[at], roles[at], place(written.regs[order[at]])));
+        let roles = self.program.info(written).roles;
+        let own =
+            (0..6).map(|at| (original.regs[at], roles[order[at]], place(written.regs[order[at]])));
         let extra = self.function.extra(original).copied().unwrap_or_default();
         let further = extra.operands.range().map(|at| {
             let Operand { reg, role } = self.trace.extra_operands[at];
@@ -232,13 +233,10 @@ impl Checker<'_> {
     }
 
     fn expect_uses(&self, state: &State, operands: &[(Reg, Role, Place)]) -> Verdict {
-        // No more of a tied operand matters than of its result.
-        let mut width = WHOLE;
-        for &(reg, role, place) in operands {
-            if role == Role::Use {
-                self.expect(state, place, reg, width)?;
-            }
-            width = if role == Role::TiedDef { self.size(reg) } else { WHOLE };
+        for &(reg, _, place) in operands.iter().filter(|operand| operand.1 == Role::Use) {
+            // No more of a tied operand matters than of its result.
+            let tied = operands.iter().find(|other| other.1 == Role::TiedDef && other.2 == place);
+            self.expect(state, place, reg, tied.map_or(WHOLE, |result| self.size(result.0)))?;
         }
         Ok(())
     }
