@@ -8,6 +8,7 @@ use sedge_dag::{
     AbiValue, Access, Convention, Graph, Intrinsic, Op, Signature, TargetInfo, Type, Value,
 };
 
+use crate::special::Builtin;
 use crate::{Features, X64, abi, vector};
 
 /// LLVM's numbers for memory relative to `gs` and `fs`.
@@ -64,13 +65,13 @@ impl TargetInfo for X64 {
             FToU | FToSSat | FToUSat | FRem | MulAdd | Round => false,
             MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => false,
             MemCopy | MemMove | MemSet | MemCompare | MemEqual => false,
-            WideConst | VaArg | VaCopy | Switch => false,
+            UAverage | WideConst | VaArg | VaCopy | Switch => false,
             _ => true,
         }
     }
 
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic> {
-        vector::intrinsic(self, name)
+        Builtin::named(name).or_else(|| vector::intrinsic(self, name))
     }
 
     fn address_space(&self, llvm_space: u32) -> u8 {

@@ -6,7 +6,7 @@ use sedge_dag::{Flags, IntCondition, Op, Type};
 
 use super::{Operation, Rebuild, Term};
 
-/// A multiplier, less the bit that does not fit if `is_wide`, and the shift that follows it.
+/// A multiplier, which has one bit more than the dividend if `is_wide`, and the shift after it.
 #[derive(Clone, Copy, Debug)]
 struct Reciprocal {
     multiplier: u64,
@@ -126,7 +126,7 @@ impl Rebuild<'_> {
             return self.scale(Op::ZExt, a, narrow.multiplier, narrow.shift);
         }
         // The missing bit of the multiplier adds `a`; halving first keeps the sum in range.
-        let high = self.scale(Op::ZExt, a, multiplier, 0);
+        let high = self.scale(Op::ZExt, a, multiplier & a.ty.mask(), 0);
         let gap = self.binary(Op::Sub, a, high);
         let half_gap = self.shift(Op::LShr, gap, 1);
         let mean = self.binary(Op::Add, half_gap, high);

@@ -20,6 +20,11 @@ impl Rebuild<'_> {
                 let sign = self.sign_mask(a);
                 self.negate_if(sign, a)
             }
+            (Op::UAverage, &[a, b]) => {
+                let (either, one) = (self.binary(Op::Or, a, b), self.binary(Op::Xor, a, b));
+                let half = self.shift(Op::LShr, one, 1);
+                self.binary(Op::Sub, either, half)
+            }
             (Op::UMulHigh, &[a, b]) => self.high_product(Op::ZExt, a, b)?,
             (Op::SMulHigh, &[a, b]) => self.high_product(Op::SExt, a, b)?,
             (Op::UAddSat | Op::USubSat | Op::SAddSat | Op::SSubSat, &[a, b]) => {
