@@ -10,6 +10,11 @@ use crate::select::{Address, Operand, Selector};
 
 type Bytes = SmallVec<[u8; 32]>;
 
+/// The registers of the latest constants, by a hash of their bytes. Equal bytes come from vectors
+/// of different types, and from shuffles that the graph never sees.
+#[derive(Default)]
+pub(crate) struct Constants([(Bytes, Reg); 16]);
+
 /// The register of the constant vector `value`.
 pub(crate) fn constant(selector: &mut Selector<'_>, value: Value) -> Reg {
     selector.constant_of(&bytes_of(selector.graph, value))
@@ -42,6 +47,15 @@ pub(super) fn needs_literal(graph: &Graph, constant: Value) -> bool {
 impl Selector<'_> {
     /// A constant register that holds `bytes`.
     pub(super) fn constant_of(&mut self, bytes: &[u8]) -> Reg {
+        let hash = bytes.iter().fold(0, |hash: usize, &byte| (31 * hash + usize::from(byte)) % 251);
+        let entry = hash % self.vectors.0.len();
+        if *self.vectors.0[entry].0 != *bytes {
+            self.vectors.0[entry] = (bytes.into(), self.new_constant_of(bytes));
+        }
+        self.vectors.0[entry].1
+    }
+
+    fn new_constant_of(&mut self, bytes: &[u8]) -> Reg {
         let width = bytes.len() as u8;
         let maker = if is_all(bytes, 0) {
             Inst::new(op::ZERO_VECTOR, 16, &[Reg::NONE])

@@ -117,8 +117,12 @@ impl Selector<'_> {
 
     /// Builds two or four `lanes` by unpacking halves.
     fn unpack_all(&mut self, lanes: &[Value]) -> Operand {
-        if let [only] = *lanes {
-            return self.in_lowest_lane(only);
+        let is_zero = |lane: Value| self.graph.constant(lane) == Some(0);
+        match *lanes {
+            [only] if is_zero(only) => return Operand::Reg(self.constant_of(&[0; 16])),
+            [only] => return self.in_lowest_lane(only),
+            [low, high] if is_zero(high) => return self.unpack_all(&[low]),
+            _ => {}
         }
         let (low, high) = lanes.split_at(lanes.len() / 2);
         let (ty, first) = (self.graph.ty(lanes[0]), self.unpack_all(low));
@@ -129,7 +133,7 @@ impl Selector<'_> {
         if ty.bits() == 64 {
             self.insert(result, first, high[0], 1);
         } else {
-            let second = self.unpack_all(high);
+            let second = if low == high { first } else { self.unpack_all(high) };
             let rows = if ty.is_float() {
                 [op::UNPCKLPS, op::UNPCKLPD]
             } else {

@@ -33,7 +33,7 @@ pub fn is_legal(target: &X64, op: Op, result: Type, operand: Type) -> bool {
         _ if !has_integers(target, result) => false,
         Add | Sub => true,
         Mul | UMulHigh | SMulHigh => bits == 16,
-        UAddSat | SAddSat | USubSat | SSubSat => bits <= 16,
+        UAddSat | SAddSat | USubSat | SSubSat | UAverage => bits <= 16,
         UMin | UMax => bits == 8 || bits < 64 && has_sse41,
         SMin | SMax => bits == 16 || bits < 64 && has_sse41,
         Abs => bits < 64 && target.has(Features::SSSE3),

@@ -12,13 +12,14 @@ mod lower;
 mod node;
 mod shuffle;
 
-pub(crate) use constants::constant;
+pub(crate) use constants::{Constants, constant};
 pub(crate) use intrinsics::intrinsic;
 pub(crate) use legality::{is_legal, is_legal_type};
 use node::Instruction;
 use sedge_dag::{Error, Op, Result, Value};
 use smallvec::SmallVec;
 
+use crate::op;
 use crate::select::{Operand, Selector};
 use crate::table::Row;
 
@@ -26,6 +27,9 @@ use crate::table::Row;
 pub(crate) fn select(selector: &mut Selector<'_>, value: Value) -> Result<()> {
     let node = &selector.graph[value];
     match (node.op, Instruction::of(node)) {
+        (_, Some(Instruction { opcode: opcode @ (op::PMINSD | op::PMAXSD), .. })) => {
+            selector.select_extreme_dwords(value, opcode == op::PMINSD);
+        }
         (_, Some(instruction)) => selector.select_instruction(value, instruction),
         (Op::Intrinsic, _) => return selector.select_intrinsic(value),
         (Op::Shuffle, _) => selector.select_shuffle(value),
@@ -54,6 +58,20 @@ impl Selector<'_> {
         }
         let result = self.result(value);
         self.emit_row(opcode, width, result, &operands);
+    }
+
+    /// Does `pminsd` or `pmaxsd` without SSE4.1.
+    fn select_extreme_dwords(&mut self, value: Value, is_minimum: bool) {
+        let (node, result) = (&self.graph[value], self.result(value));
+        let [a, b] = [0, 1].map(|index| Operand::Reg(self.reg(node.operand(index))));
+        let keeps_a = self.emit_nested(op::PCMPGTD, 16, &if is_minimum { [b, a] } else { [a, b] });
+        let keeps_a = Operand::Reg(keeps_a);
+        if self.graph.splat_constant(node.operand(1)) == Some(0) {
+            return self.emit_row(op::PAND, 16, result, &[a, keeps_a]);
+        }
+        let chosen = [(op::PAND, [a, keeps_a]), (op::PANDN, [keeps_a, b])]
+            .map(|(row, operands)| Operand::Reg(self.emit_nested(row, 16, &operands)));
+        self.emit_row(op::POR, 16, result, &chosen);
     }
 
     /// The load, or the constant, from whose memory an instruction had best read the vector

@@ -16,7 +16,7 @@ fn carrier(rebuild: &Rebuild<'_>, ty: Type) -> Option<Type> {
     let fills_register = |bits: u32| bits == smallest || bits == largest;
     if ty.element() != Type::I1 && packed_layout(rebuild, ty).is_some() {
         let padded = ty.lanes().next_power_of_two() * ty.element_bits();
-        let may_be_short = ty.element().is_float() || ty == Type::I16.by(3);
+        let may_be_short = ty.element().is_float();
         let is_whole = ty.lanes().is_power_of_two()
             || fills_register(padded)
             || may_be_short && padded < smallest;

@@ -14,9 +14,13 @@ use crate::{Condition, Features, X64, op, reg};
 /// An intrinsic's id is its entry's index times this, plus which of the entry's names it has.
 const MAX_NAMES: usize = 4;
 
-/// The intrinsic with this name, whether or not the function has the features that it needs.
-pub(crate) fn intrinsic(_: &X64, name: &[u8]) -> Option<Intrinsic> {
+/// The intrinsic with this name, if there are registers for its operands. Selection checks the
+/// other features that it needs.
+pub(crate) fn intrinsic(target: &X64, name: &[u8]) -> Option<Intrinsic> {
     let name = name.strip_prefix(b"llvm.x86.")?;
+    if (name.starts_with(b"avx") || name.ends_with(b".256")) && !target.has(Features::AVX) {
+        return None;
+    }
     ENTRIES.iter().enumerate().find_map(|(index, entry)| {
         let alias = entry.names.iter().position(|known| known.as_bytes() == name)?;
         let has_effect = rows::info(entry.opcode(false)).traits.contains(Traits::SIDE_EFFECT);
@@ -111,7 +115,7 @@ impl<'a> Selector<'a> {
                 _ => return None,
             };
         }
-        let row = Row::of(opcode);
+        let row = Row::of(self.target.pick(opcode));
         let size_of = |value: &Value| graph.ty(*value).bytes() as u8;
         let width = match entry.form {
             _ if row.widths == 0 => return Some(Use { opcode, width: 0, arguments, results }),
@@ -271,7 +275,7 @@ mod tests {
 
     #[test]
     fn each_name_finds_its_own_entry() {
-        let target = X64::new("", "");
+        let target = X64::new("x86-64-v3", "");
         for (index, entry) in ENTRIES.iter().enumerate() {
             assert!(entry.names.len() <= MAX_NAMES);
             for name in entry.names {
@@ -283,7 +287,8 @@ mod tests {
 
     #[test]
     fn what_touches_memory_or_state_is_not_pure() {
-        let is_pure = |name: &str| intrinsic(&X64::new("", ""), name.as_bytes()).unwrap().is_pure;
+        let is_pure =
+            |name: &str| intrinsic(&X64::new("x86-64-v3", ""), name.as_bytes()).unwrap().is_pure;
         assert!(is_pure("llvm.x86.sse2.pavg.b"));
         assert!(!is_pure("llvm.x86.avx.maskload.ps") && !is_pure("llvm.x86.rdtsc"));
     }

@@ -184,6 +184,10 @@ impl Lower<'_, '_> {
                     self.binary(Op::Add, excess, b)
                 })
             }
+            // Selection expands these, so that a truncation can still see a clamp.
+            Type::I32 if is_signed || facts.is_non_negative() => {
+                Some(self.apply(if is_minimum { op::PMINSD } else { op::PMAXSD }, a, b))
+            }
             _ => None,
         }
     }

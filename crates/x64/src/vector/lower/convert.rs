@@ -1,11 +1,12 @@
 //! Extensions, truncations, and conversions between integers and floats.
 
-use sedge_codegen::legalize::vector::concatenate;
+use sedge_codegen::legalize::vector::{concatenate, splat_constant};
 use sedge_codegen::legalize::{Operation, Term, Terms};
 use sedge_codegen::mir::Opcode;
 use sedge_dag::{Facts, Op, Type};
 
 use super::{Lower, has_integers, viewed_as};
+use crate::vector::node::Instruction;
 use crate::{Features, op};
 
 /// The immediate of `vcvtps2ph` that rounds in the current mode.
@@ -149,26 +150,38 @@ impl Lower<'_, '_> {
 
     fn truncate(&mut self, sources: &[Term], to: Type) -> Term {
         if !has_integers(self.x64, to) {
-            let (first, second) =
-                sources.split_at((small(to).lanes() / sources[0].ty.lanes()) as usize);
-            let [low, high] = [first, second].map(|group| self.truncate(group, small(to)));
+            let groups = sources.chunks((small(to).lanes() / sources[0].ty.lanes()) as usize);
+            let halves: Terms = groups.map(|group| self.truncate(group, small(to))).collect();
+            let (low, high) = (halves[0], halves[halves.len() - 1]);
             return concatenate(self, low, high);
         }
         let (from, bits) = (sources[0].ty, to.element_bits());
-        let mut facts =
-            sources.iter().fold(self.facts(sources[0]), |all, &term| all.either(self.facts(term)));
         let is_one_shuffle =
             sources.len() == 1 && from.bits() == 128 && self.can_use(Features::SSSE3);
-        if is_one_shuffle || from.element() == Type::I64 && bits == 32 {
+        let is_plain = is_one_shuffle && self.as_limit(sources[0]).is_none();
+        if is_plain || from.element() == Type::I64 && (is_one_shuffle || bits == 32) {
             return self.low_parts(sources, to);
         }
+        let packs_unsigned = bits == 8 || self.can_use(Features::SSE4_1);
+        for (least, greatest) in
+            [(0, to.mask() as i64), (!(to.mask() as i64 >> 1), to.mask() as i64 >> 1)]
+        {
+            let unclamped =
+                sources.iter().map(|&source| self.before_clamping(source, least, greatest));
+            let unclamped: Option<Terms> = unclamped.collect();
+            let can_pack = from.element() != Type::I64 && (least < 0 || packs_unsigned);
+            if let Some(registers) = unclamped.filter(|_| can_pack) {
+                return self.pack_all(registers, to, least < 0);
+            }
+        }
+        let mut facts =
+            sources.iter().fold(self.facts(sources[0]), |all, &term| all.either(self.facts(term)));
         let mut registers = Terms::from_slice(sources);
         if from.element() == Type::I64 {
             let dwords = viewed_as(if sources.len() > 1 { from } else { to }, Type::I32);
             registers = sources.chunks(2).map(|pair| self.low_parts(pair, dwords)).collect();
         }
         // Packing saturates, so the lanes must first be made to fit.
-        let packs_unsigned = bits == 8 || self.can_use(Features::SSE4_1);
         if !(facts.fits_signed(bits) || packs_unsigned && facts.fits_unsigned(bits)) {
             for register in &mut registers {
                 *register = if packs_unsigned {
@@ -184,12 +197,46 @@ impl Lower<'_, '_> {
                 Facts::sign_extended(from, bits)
             };
         }
+        self.pack_all(registers, to, facts.fits_signed(bits))
+    }
+
+    /// Lanes that give `term` when they are clamped to these signed bounds.
+    fn before_clamping(&mut self, mut term: Term, least: i64, greatest: i64) -> Option<Term> {
+        let (lowest, highest) = self.facts(term).signed_bounds();
+        let mut is_within = [lowest >= least, highest <= greatest];
+        for _ in 0..2 {
+            let Some((is_minimum, inner, bound)) = self.as_limit(term) else { break };
+            if bound != if is_minimum { greatest } else { least } {
+                break;
+            }
+            (term, is_within[usize::from(is_minimum)]) = (inner, true);
+            let (lowest, highest) = self.facts(term).signed_bounds();
+            is_within = [is_within[0] || lowest >= least, is_within[1] || highest <= greatest];
+        }
+        (is_within == [true; 2]).then_some(term)
+    }
+
+    /// If `term` is the signed minimum or maximum of some lanes and a constant: which, and those.
+    fn as_limit(&mut self, term: Term) -> Option<(bool, Term, i64)> {
+        let node = self.builder.graph[term.value()];
+        let is_minimum = match (node.op, Instruction::of(&node).map(|made| made.opcode)) {
+            (Op::SMin, _) | (_, Some(op::PMINSW | op::PMINSD)) => true,
+            (Op::SMax, _) | (_, Some(op::PMAXSW | op::PMAXSD)) => false,
+            (Op::UMin, _) if self.builder.facts(node.operand(0)).is_non_negative() => true,
+            _ => return None,
+        };
+        let [inner, bound] = [0, 1].map(|index| self.term(node.operand(index)));
+        let bound = term.ty.sign_extend(splat_constant(self, bound)?);
+        Some((is_minimum, self.bitcast(term.ty, inner), bound))
+    }
+
+    /// The signed lanes of `registers`, saturated to the signed or unsigned elements of `to`.
+    fn pack_all(&mut self, mut registers: Terms, to: Type, is_signed: bool) -> Term {
         if registers[0].ty.bits() > to.bits() {
             registers = registers.iter().flat_map(|&register| self.halves(register)).collect();
         }
         while registers[0].ty != to {
-            let width = registers[0].ty.element_bits() / 2;
-            let is_signed = facts.fits_signed(width);
+            let is_signed = is_signed || registers[0].ty.element_bits() > 2 * to.element_bits();
             registers = registers
                 .chunks(2)
                 .map(|pair| self.pack(is_signed, pair[0], pair[pair.len() - 1]))
