@@ -27,6 +27,8 @@ pub struct Architecture {
     pub protection_property: u32,
     /// Code that jumps to the address held in the 8 bytes that follow it; a multiple of 8 long.
     pub stub: &'static [u8],
+    /// A function that calls its fourth argument with the first three, in a frame of its own.
+    pub caller: &'static [u8],
 }
 
 /// What every frame description starts from.

@@ -285,6 +285,7 @@ mod tests {
         far_section_flag: 0,
         protection_property: 0,
         stub: &[],
+        caller: &[],
     };
 
     /// Assembles blocks, each an alignment, a jump to some block and a number of plain bytes, and

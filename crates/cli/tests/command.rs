@@ -155,9 +155,11 @@ fn a_shared_library_reaches_its_own_exported_symbols_directly() {
 #[test]
 fn addresses_lead_back_to_functions_and_lines() {
     let folder = Folder::with(LINES);
+    // The linker merges the strings of this unit with ours.
+    folder.write("other.c", "int twice, hand;\n");
     for (kind, file) in [("obj", "in.o"), ("asm", "in.s")] {
         folder.succeed(&format!("sedge in.ll -relocation-model=pic -filetype={kind}"));
-        folder.succeed(&format!("cc {file}"));
+        folder.succeed(&format!("cc -g other.c {file}"));
         let program = folder.read("a.out");
         let program = object::File::parse(&*program).unwrap();
         for (name, line) in [("twice", "/source/include/twice.h:4"), ("main", "/source/answer.c:9")]

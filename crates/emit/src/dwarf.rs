@@ -224,6 +224,10 @@ impl UnitWriter<'_> {
     }
 
     fn string(&mut self, text: &[u8], absent: &str) -> AttributeValue {
-        AttributeValue::StringRef(self.strings.add(text_or(text, absent)))
+        match self.lines {
+            Lines::Written => AttributeValue::StringRef(self.strings.add(text_or(text, absent))),
+            // Assembly could reach into a table of merged strings only by a label for each.
+            Lines::LeftToAssembler => AttributeValue::String(text_or(text, absent)),
+        }
     }
 }

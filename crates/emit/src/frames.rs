@@ -9,6 +9,9 @@ use sedge_dag::{Error, Result};
 
 use crate::dwarf::{Address, Table};
 
+/// What the size of each entry, and so the address of the table, is a multiple of.
+pub(crate) const ENTRY_ALIGN: u8 = 4;
+
 /// What handles a function's exceptions.
 #[derive(Clone, Copy)]
 pub(crate) struct Handler {
@@ -134,7 +137,8 @@ impl Frames {
     fn common_entry(&self) -> CommonInformationEntry {
         let FrameRules { code_alignment, data_alignment, return_address, initial, .. } =
             *self.rules;
-        let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
+        // Every address has an encoding of its own, so this size only says how entries are padded.
+        let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: ENTRY_ALIGN };
         let column = Register(return_address);
         let mut entry =
             CommonInformationEntry::new(encoding, code_alignment, data_alignment, column);

@@ -87,6 +87,8 @@ pub static ARCHITECTURE: Architecture = {
         protection_property: 0xc000_0002,
         // jmp *2(%rip); ud2
         stub: &[0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b],
+        // push %rax; call *%rcx; pop %rcx; ret
+        caller: &[0x50, 0xff, 0xd1, 0x59, 0xc3],
     }
 };
 

@@ -76,7 +76,10 @@ impl Mode {
     fn suits(self, case: &Case) -> bool {
         match self {
             Self::Object(_) | Self::Assembly => case.is_program,
-            Self::Run => case.is_program && case.link.is_empty() && case.companion.is_none(),
+            Self::Run => {
+                let needs_linker = case.link.iter().any(|flag| !flag.contains("stdc++"));
+                case.is_program && case.companion.is_none() && !needs_linker
+            }
             Self::Check => !case.checks.is_empty(),
             Self::Error => !case.errors.is_empty(),
         }

@@ -73,6 +73,7 @@ impl Object {
         let (addresses, entries) = (SecondaryMap::new(), HashMap::new());
         let mut linker =
             Linker { object: self, layout, program, addresses, entries, own_pairs: Vec::new() };
+        linker.program.memory.write(0, self.architecture.caller);
         self.symbols.entries.iter().try_for_each(|(id, entry)| linker.place_symbol(id, entry))?;
         self.loaded_sections().try_for_each(|(id, section)| linker.fill_section(id, section))?;
         linker.make_thread_local_block();
@@ -110,6 +111,7 @@ impl Part {
 impl Layout {
     fn of(object: &Object) -> Result<Self> {
         let mut layout = Self { align: page_size(), ..Self::default() };
+        layout.reserve(object.architecture.caller.len() as u64, 1)?;
         let stub_size = (object.architecture.stub.len() + WORD) as u64;
         for part in [Part::Code, Part::Constants, Part::ThreadLocals, Part::Variables] {
             let sections = || object.loaded_sections().filter(|each| Part::of(each.1) == part);

@@ -26,8 +26,9 @@ unsafe extern "C" {
     fn __cxa_finalize(owner: usize);
 }
 
-/// The type of `main`, and of constructors. One that takes less is called in the same way.
-type Entry = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char) -> c_int;
+/// The type of the target's caller: the arguments of `main`, and then a function to give them to.
+type Caller =
+    unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char, usize) -> c_int;
 
 /// A module in executable memory. Dropping it runs its destructors and frees the memory.
 pub struct Program {
@@ -77,7 +78,7 @@ impl Program {
             // Rust's runtime ignores this signal, but C programs expect to die of it.
             libc::signal(libc::SIGPIPE, libc::SIG_DFL);
             match self.start(&pointers) {
-                Ok(()) => libc::exit(call(main as usize, &pointers)),
+                Ok(()) => libc::exit(self.call(main as usize, &pointers)),
                 Err(error) => error,
             }
         }
@@ -96,10 +97,22 @@ impl Program {
                 __cxa_atexit(destructor, 0, self.memory.start());
             }
             for constructor in mem::take(&mut self.constructors) {
-                call(constructor, arguments);
+                self.call(constructor, arguments);
             }
         }
         Ok(())
+    }
+
+    /// Calls the function at `address` as `main`, with `arguments` that end in a null pointer.
+    ///
+    /// The call goes through the code at the start of the memory, which has no unwind table. To an
+    /// exception the stack thus ends there, as in a linked program, and never shows Rust's frames.
+    unsafe fn call(&self, address: usize, arguments: &[*const c_char]) -> c_int {
+        // SAFETY: linking put a function of this type there, and our caller vouches for the other.
+        unsafe {
+            let caller = mem::transmute::<usize, Caller>(self.memory.start());
+            caller(arguments.len() as c_int - 1, arguments.as_ptr(), environ, address)
+        }
     }
 }
 
@@ -112,11 +125,4 @@ impl Drop for Program {
             self.unwind_tables.iter().for_each(|&table| __deregister_frame(table));
         }
     }
-}
-
-/// Calls the function at `address` as `main`, with `arguments` that end in a null pointer.
-unsafe fn call(address: usize, arguments: &[*const c_char]) -> c_int {
-    let count = arguments.len() as c_int - 1;
-    // SAFETY: the caller vouches for the function.
-    unsafe { mem::transmute::<usize, Entry>(address)(count, arguments.as_ptr(), environ) }
 }

@@ -18,7 +18,7 @@ use sedge_dag::{Error, Module, Result, Symbol};
 
 pub(crate) use self::symbols::{Home, SymbolEntry, SymbolId, Symbols};
 use crate::dwarf::{self, FunctionLines};
-use crate::frames::Frames;
+use crate::frames::{self, Frames};
 use crate::placement::{Placement, SectionKey};
 
 /// The most bytes that one section may hold, unless it is all zeros that the file leaves out.
@@ -123,7 +123,7 @@ impl<'a> ObjectBuilder<'a> {
         let Some(table) = self.frames.write()? else { return Ok(()) };
         let kind = elf::SectionType(self.object.architecture.frames.section_type);
         let section = self.section(SectionKey { kind, ..SectionKey::named(b".eh_frame") });
-        self.add_table(section, 8, &table, &[])
+        self.add_table(section, frames::ENTRY_ALIGN.into(), &table, &[])
     }
 
     fn add_debug_information(&mut self) -> Result<()> {
