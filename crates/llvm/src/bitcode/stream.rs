@@ -59,8 +59,11 @@ impl<'a> Bits<'a> {
     pub fn variable(&mut self, width: u8) -> u64 {
         let more = 1 << (width - 1);
         let mut chunk = self.fixed(width);
-        let (mut value, mut shift) = (chunk & (more - 1), 0);
-        while chunk & more != 0 && shift < u64::BITS {
+        if chunk < more {
+            return chunk;
+        }
+        let (mut value, mut shift) = (chunk - more, 0);
+        while chunk >= more && shift < u64::BITS {
             shift += u32::from(width - 1);
             chunk = self.fixed(width);
             value |= (chunk & (more - 1)).wrapping_shl(shift);
@@ -332,13 +335,13 @@ impl<'s, 'a> Block<'s, 'a> {
     }
 
     /// Puts the fields of the current record in `fields`.
+    #[inline(always)]
     pub fn read_fields(&mut self, fields: &mut Vec<u64>) -> Fallible<()> {
         fields.clear();
         self.for_each_field(|field| fields.push(field))
     }
 
     /// Reads the next record, passing over nested blocks, and returns its code.
-    #[inline]
     pub fn next_record(&mut self, fields: &mut Vec<u64>) -> Fallible<Option<u64>> {
         loop {
             match self.next()? {

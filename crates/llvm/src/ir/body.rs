@@ -8,8 +8,8 @@ use sedge_dag::cfg::Cfg;
 use super::{
     AttributeList, AttributePool, Attributes, BlockId, Bundle, Call, CallId, Case, Constant,
     ConstantPool, DebugNode, GlobalId, Hints, Incoming, Inst, InstId, List, Location, Metadata,
-    MetadataId, MetadataPool, MetadataRef, Module, Op, SourceFile, Subprogram, TypeId, Value,
-    ValueKind,
+    MetadataId, MetadataPool, MetadataRef, Module, Op, SourceFile, Stored, Subprogram, TypeId,
+    Value, ValueKind,
 };
 use crate::read::Scratch;
 
@@ -105,14 +105,20 @@ impl Body {
     }
 
     /// The type of any value.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, module: &Module<'_>, value: Value) -> TypeId {
+        match value.as_inst() {
+            Some(inst) => self.insts[inst].ty,
+            None => self.type_of_other(module, value),
+        }
+    }
+
+    fn type_of_other(&self, module: &Module<'_>, value: Value) -> TypeId {
         match value.kind() {
-            ValueKind::Inst(inst) => self.insts[inst].ty,
             ValueKind::Argument(position) => self.params[position as usize],
             ValueKind::LocalConstant(index) => self.constants.entries[index as usize].0,
-            ValueKind::Global(_) | ValueKind::ModuleConstant(_) => module.type_of(value),
             ValueKind::Metadata(_) => TypeId::METADATA,
+            _ => module.type_of(value),
         }
     }
 
@@ -128,18 +134,24 @@ impl Body {
     /// The zero-extended value of an integer constant of up to 64 bits.
     #[inline]
     pub fn int(&self, module: &Module<'_>, value: Value) -> Option<u64> {
-        match self.constant(module, value)? {
-            Constant::Int(bits) => Some(bits),
-            _ => None,
-        }
+        let (_, constant) = match value.kind() {
+            ValueKind::LocalConstant(index) => &self.constants.entries[index as usize],
+            ValueKind::ModuleConstant(index) => &module.constants.entries[index as usize],
+            _ => return None,
+        };
+        if let Stored::Int(bits) = *constant { Some(bits) } else { None }
     }
 
     /// As [`Body::int`], but also for a vector with the same integer in every lane.
+    #[inline]
     pub fn splat_int(&self, module: &Module<'_>, value: Value) -> Option<u64> {
+        self.int(module, value).or_else(|| self.common_lane(module, value))
+    }
+
+    fn common_lane(&self, module: &Module<'_>, value: Value) -> Option<u64> {
         let lane_type = || module.types.lanes(self.type_of(module, value)).0;
         let is_int_vector = || matches!(module[lane_type()], super::Type::Int(..=64));
         match self.constant(module, value)? {
-            Constant::Int(bits) => Some(bits),
             Constant::Splat(lane) => self.int(module, lane),
             Constant::Zero if is_int_vector() => Some(0),
             Constant::Data(bytes) if is_int_vector() => {

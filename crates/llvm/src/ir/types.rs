@@ -228,10 +228,12 @@ impl Types {
 
     #[inline]
     fn entry(&self, id: TypeId) -> &Entry {
-        match self.settled.get(id.index()) {
-            Some(entry) => entry,
-            None => &self.recent[id.index() - self.settled.len()],
-        }
+        self.settled.get(id.index()).unwrap_or_else(|| self.recent_entry(id))
+    }
+
+    #[cold]
+    fn recent_entry(&self, id: TypeId) -> &Entry {
+        &self.recent[id.index() - self.settled.len()]
     }
 
     fn describe(&self, ty: Type) -> Fallible<Entry> {

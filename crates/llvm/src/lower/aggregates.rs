@@ -30,7 +30,11 @@ impl Lowering<'_> {
     /// The scalars and vectors of `ty` in order, or nothing if it is a large aggregate.
     #[inline]
     pub fn leaves(&self, ty: TypeId) -> Result<Option<Leaves>> {
-        self.leaves_up_to(ty, MOST_PARTS)
+        match ty {
+            _ if self.source.types.is_aggregate(ty) => self.leaves_up_to(ty, MOST_PARTS),
+            TypeId::VOID => Ok(Some(Leaves::new())),
+            _ => Ok(Some(Leaves::from_slice(&[Leaf { ty: self.ty(ty)?, offset: 0 }]))),
+        }
     }
 
     #[inline]

@@ -28,10 +28,27 @@ const FLAG_PAIRS: [(ir::Flags, Flags); 12] = [
 /// The flags of the node for an instruction with these.
 #[inline]
 pub(super) fn node_flags(flags: ir::Flags) -> Flags {
-    if flags.is_empty() {
-        return Flags::empty();
+    /// The answers for the flags of integer instructions, which are the lowest bits.
+    const COMMON: [Flags; 128] = {
+        let (mut table, mut bits) = ([Flags::empty(); 128], 0);
+        while bits < table.len() {
+            table[bits] = translate(ir::Flags::from_bits_retain(bits as u32));
+            bits += 1;
+        }
+        table
+    };
+    COMMON.get(flags.bits() as usize).copied().unwrap_or_else(|| translate(flags))
+}
+
+const fn translate(flags: ir::Flags) -> Flags {
+    let (mut result, mut index) = (Flags::empty(), 0);
+    while index < FLAG_PAIRS.len() {
+        if flags.contains(FLAG_PAIRS[index].0) {
+            result = result.union(FLAG_PAIRS[index].1);
+        }
+        index += 1;
     }
-    FLAG_PAIRS.iter().filter(|(from, _)| flags.contains(*from)).map(|&(_, to)| to).collect()
+    result
 }
 
 pub(super) fn int_condition(predicate: IntPredicate) -> IntCondition {

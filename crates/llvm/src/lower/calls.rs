@@ -133,7 +133,9 @@ impl<'a> Lowering<'a> {
             self.start_signature(site.call.convention, result, site.result_flags())?;
         let result_address = (!signature.params.is_empty()).then(|| self.temporary(result).0);
         let mut operands = SmallVec::from_slice(&[self.address(site.call.callee, 1)?.0]);
-        operands.extend(result_address);
+        if let Some(address) = result_address {
+            operands.push(address);
+        }
         let variadic =
             self.source.types.signature(site.call.signature).filter(|declared| declared.variadic);
         let (named, mut error_slot) = (variadic.map(|declared| declared.params.len()), None);
@@ -200,7 +202,9 @@ impl<'a> Lowering<'a> {
             self.assume_attributes(only, site.own.result());
             self.assume_metadata(only, site.inst);
         }
-        results.extend(result_address);
+        if let Some(address) = result_address {
+            results.push(address);
+        }
         self.define(site.inst.into(), &results);
     }
 

@@ -101,6 +101,7 @@ impl<'a> Lowering<'a> {
         if self.has_parameters(block) {
             self.receive_phis()?;
         } else {
+            self.open_landing_pad()?;
             for (phi, incoming) in phis(self.body, block) {
                 let parts = self.parts(incoming[0].value)?;
                 self.define(phi.into(), &parts);
@@ -142,6 +143,7 @@ impl<'a> Lowering<'a> {
                 None => large.push((phi, parts)),
             }
         }
+        self.open_landing_pad()?;
         // One phi's input may be another's temporary, so all are read before any is written.
         for _ in 0..2 {
             for (phi, parts) in &mut large {
@@ -194,10 +196,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn edge_with_phis(&mut self, to: Block, target: BlockId, weight: f32) -> Result<Edge> {
+        let first = self.body.block_insts(target).next();
+        let has_phis = first.is_some_and(|inst| matches!(self.body[inst].op, ir::Op::Phi(_)));
         let mut arguments = SmallVec::<[Value; 8]>::new();
-        if self.has_parameters(target) {
-            for input in self.phi_inputs(target) {
-                arguments.extend_from_slice(&self.parts(input)?);
+        if has_phis && self.has_parameters(target) {
+            for &input in &self.phi_inputs(target) {
+                if self.source.types.is_aggregate(self.type_of(input)) {
+                    arguments.extend_from_slice(&self.parts(input)?);
+                } else {
+                    arguments.push(self.value(input)?);
+                }
             }
         }
         Ok(self.builder.edge(to, &arguments, weight))
@@ -405,12 +413,17 @@ impl<'a> Lowering<'a> {
     }
 
     /// Builds the trampoline of `block` if there is one to build.
+    #[inline]
     fn fill_trampoline(&mut self, block: BlockId) -> Result<()> {
         let state = self.block_state(block);
         let Some(trampoline) = state.trampoline else { return Ok(()) };
         if std::mem::replace(&mut state.has_begun_trampoline, true) {
             return Ok(());
         }
+        self.build_trampoline(trampoline, block)
+    }
+
+    fn build_trampoline(&mut self, trampoline: Block, block: BlockId) -> Result<()> {
         self.begin(trampoline, block);
         self.label(trampoline, block);
         let mut params = Parts::new();

@@ -37,8 +37,21 @@ impl Lowering<'_> {
         self.continue_at(normal)
     }
 
-    /// Opens the current block, which has just got its parameters, as the landing pad `inst`.
-    pub fn landing_pad(&mut self, inst: InstId, clauses: &[ir::Value]) -> Result<()> {
+    /// If the current block is a landing pad, says so at once after its parameters.
+    #[inline]
+    pub fn open_landing_pad(&mut self) -> Result<()> {
+        if self.function.personality.is_none() {
+            return Ok(());
+        }
+        let body = self.body;
+        let mut ops = body.block_insts(self.block).map(|inst| (inst, body[inst].op));
+        match ops.find(|(_, op)| !matches!(op, ir::Op::Phi(_))) {
+            Some((inst, ir::Op::LandingPad { clauses })) => self.landing_pad(inst, &body[clauses]),
+            _ => Ok(()),
+        }
+    }
+
+    fn landing_pad(&mut self, inst: InstId, clauses: &[ir::Value]) -> Result<()> {
         let clauses = clauses.iter().map(|&clause| self.clause(clause)).collect::<Result<_>>()?;
         let pads = &mut self.builder.graph.landing_pads;
         pads.push(LandingPad {

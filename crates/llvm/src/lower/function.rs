@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::{Block, Builder, ExceptionType, Op, Result, Span, Symbol, Value};
 
+use super::arithmetic::node_flags;
 use super::control::ControlFlow;
 use super::{ModuleMap, invalid, unsupported};
 use crate::ir::{self, Attributes, BlockId, Body, FunctionFlags, GlobalId, InstId, MetadataId};
@@ -172,15 +173,15 @@ impl<'a> Lowering<'a> {
     fn instruction(&mut self, id: InstId) -> Result<Outcome> {
         use ir::Op::*;
         let inst = &self.body[id];
-        let flags = super::arithmetic::node_flags(inst.flags);
+        let flags = || node_flags(inst.flags);
         let value = match inst.op {
-            Binary { op, lhs, rhs } => self.binary(op, lhs, rhs, flags)?,
-            Cast { op, value } => self.cast(op, value, inst.ty, flags)?,
+            Binary { op, lhs, rhs } => self.binary(op, lhs, rhs, flags())?,
+            Cast { op, value } => self.cast(op, value, inst.ty, flags())?,
             ICmp { predicate, lhs, rhs } => self.compare_ints(predicate, lhs, rhs)?,
-            FCmp { predicate, lhs, rhs } => self.compare_floats(predicate, lhs, rhs, flags)?,
+            FCmp { predicate, lhs, rhs } => self.compare_floats(predicate, lhs, rhs, flags())?,
             FNeg(value) => {
                 let value = self.value(value)?;
-                self.apply(Op::FNeg, &[value], flags)
+                self.apply(Op::FNeg, &[value], flags())
             }
             GetElementPtr { source, base, indices } => {
                 self.element_address(source, base, &self.body[indices], inst.flags, inst.ty)?
@@ -233,8 +234,7 @@ impl<'a> Lowering<'a> {
                 self.fence(id, ordering);
                 Ok(())
             }
-            LandingPad { clauses } => self.landing_pad(id, &self.body[clauses]),
-            // A phi got its value when its block was entered.
+            // Phis and landing pads got their values when their block was entered.
             _ => Ok(()),
         }
     }

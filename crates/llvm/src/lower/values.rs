@@ -56,7 +56,7 @@ impl Lowering<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, value: ir::Value) -> TypeId {
         self.body.type_of(self.source, value)
     }

@@ -11,8 +11,10 @@ mod operators;
 #[cfg(test)]
 mod tests;
 
+use std::fmt::Display;
+
 use self::flow::Flow;
-use crate::error::{Error, Fallible, bail};
+use crate::error::{Error, Fallible};
 use crate::ir::{Body, Global, GlobalId, GlobalKind, InstId, Linkage, Module, Op, TypeId, Value};
 
 /// The memory that checking a body needs, kept for the next.
@@ -159,14 +161,17 @@ impl Checker<'_> {
 }
 
 /// Fails unless something of type `found` is a `wanted`.
-#[inline]
+#[inline(always)]
 fn expect(module: &Module<'_>, found: TypeId, wanted: TypeId) -> Fallible<()> {
-    if found != wanted {
-        bail!(
-            "expected a `{}`, found a `{}`",
-            module.types.display(wanted),
-            module.types.display(found)
-        );
-    }
-    Ok(())
+    if found == wanted { Ok(()) } else { Err(wrong_type(module, wanted, found)) }
+}
+
+#[cold]
+fn wrong_type(module: &Module<'_>, wanted: TypeId, found: TypeId) -> Error {
+    mismatch(module, &format_args!("a `{}`", module.types.display(wanted)), found)
+}
+
+#[cold]
+fn mismatch(module: &Module<'_>, wanted: &dyn Display, found: TypeId) -> Error {
+    Error::invalid(format_args!("expected {wanted}, found a `{}`", module.types.display(found)))
 }

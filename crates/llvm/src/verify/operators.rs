@@ -1,7 +1,7 @@
 //! The typing rules of the operators that are both instructions and constant expressions.
 
-use super::{ensure, expect};
-use crate::error::{Error, Fallible};
+use super::{ensure, expect, mismatch};
+use crate::error::Fallible;
 use crate::ir::{BinaryOp, Body, CastOp, Module, POISON_LANE, Type, TypeId, Value};
 
 /// What the lanes of a type are, or the type itself if it is a scalar.
@@ -21,13 +21,13 @@ pub(super) struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn type_of(self, value: Value) -> TypeId {
         self.body.type_of(self.module, value)
     }
 
     /// The class of `ty`, and its number of lanes if it is a vector.
-    #[inline]
+    #[inline(always)]
     pub fn shape(self, ty: TypeId) -> (Class, Option<u32>) {
         let class = |ty: &Type| match ty {
             Type::Int(_) => Class::Int,
@@ -41,19 +41,18 @@ impl Rules<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(self, value: Value, wanted: TypeId) -> Fallible<()> {
         expect(self.module, self.type_of(value), wanted)
     }
 
     /// Fails, saying that something `wanted` was expected, unless `ty` `fits`.
-    #[inline]
+    #[inline(always)]
     pub fn require(self, fits: bool, wanted: &str, ty: TypeId) -> Fallible<()> {
-        ensure!(fits, "expected {wanted}, found a `{}`", self.module.types.display(ty));
-        Ok(())
+        if fits { Ok(()) } else { Err(mismatch(self.module, &wanted, ty)) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_pointer(self, value: Value) -> Fallible<()> {
         let ty = self.type_of(value);
         self.require(ty == TypeId::PTR || self.shape(ty) == (Class::Pointer, None), "a pointer", ty)
@@ -64,7 +63,7 @@ impl Rules<'_> {
         self.require(self.shape(ty) == (Class::Int, None), "an integer", ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_sized(self, ty: TypeId) -> Fallible<()> {
         self.require(self.module.types.layout(ty).sized, "a type that has a size", ty)
     }
@@ -148,10 +147,7 @@ impl Rules<'_> {
         let types = &self.module.types;
         match types.lanes(self.type_of(vector)) {
             (lane, Some(len)) => Ok((lane, len)),
-            (ty, None) => Err(Error::invalid(format_args!(
-                "expected a vector, found a `{}`",
-                types.display(ty)
-            ))),
+            (ty, None) => Err(mismatch(self.module, &"a vector", ty)),
         }
     }
 

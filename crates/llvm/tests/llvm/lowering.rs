@@ -102,6 +102,18 @@ fn a_constant_branch_into_an_irreducible_loop_keeps_the_whole_loop() {
 }
 
 #[test]
+fn a_landing_comes_before_the_work_of_its_phis() {
+    let text = "@t = thread_local global i8 0
+        define ptr @f(ptr %p) personality ptr @f {
+        e: invoke void %p() to label %done unwind label %pad
+        pad: %v = phi ptr [@t, %e]  landingpad {ptr, i32} cleanup  ret ptr %v
+        done: ret ptr null }";
+    let graph = &lower(text.as_bytes()).unwrap().1[0];
+    let openers = graph.blocks.keys().filter_map(|block| graph.block_values(block).next());
+    assert_eq!(openers.filter(|&value| graph[value].op == Op::Landing).count(), 1);
+}
+
+#[test]
 fn intrinsics_are_checked() {
     let calling =
         |call: &str| format!("define void @f(i32 %i, i1 %b) {{\n{call}\nret void\n}}").into_bytes();

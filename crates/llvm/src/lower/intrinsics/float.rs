@@ -59,7 +59,7 @@ impl Lowering<'_> {
                 let one = self.float_one(ty);
                 self.apply(Op::FMul, &[value, one], Flags::STRICT)
             }
-            FloatKind::Fence => self.builder.unary(Op::Freeze, value),
+            FloatKind::Fence => self.apply(Op::Freeze, &[value], Flags::STRICT),
             FloatKind::ToHalfBits | FloatKind::FromHalfBits => self.convert_half_bits(value, ty)?,
             FloatKind::ToNearestInteger(_)
                 if !is_strict && self.builder.target.is_legal(Op::Rint, from, from) =>

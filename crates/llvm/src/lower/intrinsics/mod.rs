@@ -117,6 +117,10 @@ impl<'a> Lowering<'a> {
             )));
         }
         let inst = &self.body[site.inst];
+        // These are by far the most common.
+        if let Kind::Lifetime(op) = row.kind {
+            return self.lifetime(op, site);
+        }
         let mut operands = Parts::new();
         if row.kind.needs_operands() {
             for &argument in site.arguments {
@@ -174,7 +178,7 @@ impl<'a> Lowering<'a> {
                 let predicate = predicate.ok_or_else(|| invalid("an unknown float predicate"))?;
                 self.float_test(predicate, [operands[0], operands[1]], flags | signaling)
             }
-            Kind::Lifetime(op) => return self.lifetime(op, call),
+            Kind::Lifetime(op) => return self.lifetime(op, call.site).map(|()| Parts::new()),
             Kind::Integer(kind) => return self.integer_intrinsic(kind, call),
             Kind::Float(kind) => return self.float_intrinsic(kind, call),
             Kind::Vector(kind) => return self.vector_intrinsic(kind, call),

@@ -4,8 +4,9 @@ use sedge_dag::{Access, Flags, IntCondition, Node, Op, Ordering, Result, Type, V
 use smallvec::smallvec;
 
 use super::Use;
-use crate::ir::Constant;
+use crate::ir::{self, Constant};
 use crate::lower::aggregates::Parts;
+use crate::lower::calls::Site;
 use crate::lower::function::Lowering;
 use crate::lower::{invalid, unsupported};
 
@@ -50,11 +51,9 @@ pub(super) enum SystemKind {
 
 impl Lowering<'_> {
     /// Marks the start or end of a slot's use. Other memory has no use for such marks.
-    pub(super) fn lifetime(&mut self, op: Op, call: &Use<'_>) -> Result<Parts> {
-        let pointer = call.site.arguments[call.site.arguments.len() - 1];
-        if pointer
-            .as_inst()
-            .is_some_and(|inst| matches!(self.body[inst].op, crate::ir::Op::Alloca { .. }))
+    pub(super) fn lifetime(&mut self, op: Op, site: &Site<'_>) -> Result<()> {
+        let pointer = site.arguments[site.arguments.len() - 1];
+        if pointer.as_inst().is_some_and(|inst| matches!(self.body[inst].op, ir::Op::Alloca { .. }))
         {
             let address = self.value(pointer)?;
             let node = self.builder.graph[address];
@@ -62,7 +61,7 @@ impl Lowering<'_> {
                 self.builder.add(Node::new(op, Type::NONE, &[]).with_detail(node.detail));
             }
         }
-        Ok(Parts::new())
+        Ok(())
     }
 
     pub(super) fn system_intrinsic(&mut self, kind: SystemKind, call: &Use<'_>) -> Result<Parts> {
