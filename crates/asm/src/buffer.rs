@@ -76,6 +76,19 @@ impl Buffer {
         self.current.bytes.truncate(end);
     }
 
+    /// Appends `N` zeros to be written in place. [`Self::give_back`] returns those left over.
+    #[inline]
+    pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {
+        self.current.bytes.extend_from_slice(&[0; N]);
+        self.current.bytes.last_chunk_mut().expect("they were just appended")
+    }
+
+    /// Removes the last `count` bytes.
+    #[inline]
+    pub fn give_back(&mut self, count: usize) {
+        self.current.bytes.truncate(self.current.bytes.len() - count);
+    }
+
     /// Appends `count` copies of `byte`.
     pub fn fill(&mut self, count: usize, byte: u8) {
         self.current.bytes.resize(self.current.bytes.len() + count, byte);
@@ -85,8 +98,18 @@ impl Buffer {
     /// that are appended next. As in ELF, a relative one is counted from the field's start.
     #[inline]
     pub fn fixup(&mut self, ahead: usize, relocation: Relocation, value: Expression) {
-        let stream = &mut self.current;
-        let offset = (stream.bytes.len() + ahead) as u32;
+        self.fixup_at(self.current.bytes.len() + ahead, relocation, value);
+    }
+
+    /// The same, for a field that starts `behind` bytes back, among those that were just appended.
+    #[inline]
+    pub fn fixup_behind(&mut self, behind: usize, relocation: Relocation, value: Expression) {
+        self.fixup_at(self.current.bytes.len() - behind, relocation, value);
+    }
+
+    #[inline]
+    fn fixup_at(&mut self, offset: usize, relocation: Relocation, value: Expression) {
+        let (stream, offset) = (&mut self.current, offset as u32);
         stream.fixups.push((stream.gaps.len() as u32, Fixup { offset, relocation, value }));
     }
 

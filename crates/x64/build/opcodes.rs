@@ -100,6 +100,11 @@ fn row(row: &Row) -> String {
         }
     }
     let encoding = &row.encoding;
+    let is_unusual = ["PSEUDO", "VEX", "HAS_TWIN", "FIXED_MODRM"].iter().any(|flag| row.has(flag))
+        || int_positions(row, Size::Fixed(1)) != 0;
+    if !is_unusual && encoding.prefix == [0; 2] && encoding.map <= 1 {
+        form.push("PLAIN");
+    }
     format!(
         "Row {{ mnemonic: {:?}, operands: &[{}], widths: {}, needs: {}, wide_needs: {}, \
          form: {}, prefix: {:?}, map: {}, opcode: {:?}, extension: {}, short_opcode: {}, \

@@ -109,6 +109,8 @@ bitflags::bitflags! {
         const UNALIGNED = 1 << 15;
         /// The processor keeps the rest of the result's register.
         const MERGES = 1 << 16;
+        /// A general instruction with no prefix but REX, and one or two bytes of opcode.
+        const PLAIN = 1 << 17;
     }
 }
 

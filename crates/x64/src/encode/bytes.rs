@@ -20,13 +20,12 @@ const ESCAPE: u8 = 4;
 const NO_BASE: u8 = 5;
 
 /// An instruction being put together. It has room to write any field whole.
-#[derive(Default)]
-struct Bytes {
-    bytes: [u8; 24],
+struct Bytes<'a> {
+    bytes: &'a mut [u8; 24],
     size: usize,
 }
 
-impl Bytes {
+impl Bytes<'_> {
     #[inline]
     fn push(&mut self, byte: u8) {
         self.push_if(true, byte);
@@ -43,6 +42,13 @@ impl Bytes {
     fn number(&mut self, value: i64, size: u8) {
         self.bytes[self.size & 15..][..8].copy_from_slice(&value.to_le_bytes());
         self.size += usize::from(size);
+    }
+
+    /// Appends the immediate, and says how much room is left.
+    #[inline]
+    fn finish(mut self, fields: &Fields) -> usize {
+        self.number(fields.immediate, fields.immediate_size);
+        self.bytes.len() - self.size
     }
 }
 
@@ -68,35 +74,50 @@ fn number(inst: &Inst, position: u8) -> u8 {
 #[inline]
 pub fn encode(inst: &Inst, anchor: Target, out: &mut Buffer) {
     let row = Row::of(inst.opcode);
-    let mut fields = Fields::new(inst, row);
-    let mut bytes = Bytes::default();
-    if inst.modifiers != 0 {
+    if row.form.contains(Form::PLAIN) && !matches!(inst.width, 1 | 2) && inst.modifiers == 0 {
+        encode_as::<true>(inst, row, anchor, out);
+    } else {
+        encode_as::<false>(inst, row, anchor, out);
+    }
+}
+
+/// Most instructions are `PLAIN`: they have no prefix but REX, and no byte or word operands. They
+/// get a copy of the encoder without the tests for all that.
+#[inline(never)]
+fn encode_as<const PLAIN: bool>(inst: &Inst, row: &Row, anchor: Target, out: &mut Buffer) {
+    let mut fields = Fields::new::<PLAIN>(inst, row);
+    let mut bytes = Bytes { bytes: out.room(), size: 0 };
+    if !PLAIN && inst.modifiers != 0 {
         modifier_prefixes(inst.modifiers, &mut bytes);
     }
     let rm = inst.regs.get(usize::from(fields.rm_position));
     if rm == Some(&Reg::MEMORY) || row.form.intersects(Form::MEMORY_ONLY | Form::GATHER) {
         let address = Address::new(inst, anchor);
-        let rex = opcode(inst, row, &fields, address.rex(), &mut bytes);
+        let has_rex = opcode::<PLAIN>(inst, row, &fields, address.rex(), &mut bytes);
         address.encode(fields.reg, &mut bytes);
-        if anchor != Target::None {
-            address.fixup(inst, anchor, rex, fields.immediate_size, bytes.size - 4, out);
+        let unused = bytes.finish(&fields);
+        out.give_back(unused);
+        if address.is_anchored {
+            address_fixup(inst, anchor, has_rex, fields.immediate_size, out);
         }
-    } else if rm.is_some() {
+        return;
+    }
+    if rm.is_some() {
         let mut rm = number(inst, fields.rm_position);
-        if rm >= 8 && row.vvvv == 1 && fields.vvvv < 8 && is_commutative(inst) {
+        if !PLAIN && rm >= 8 && row.vvvv == 1 && fields.vvvv < 8 && is_commutative(inst) {
             // Only VEX.vvvv reaches the upper registers in the two-byte prefix.
             (rm, fields.vvvv) = (fields.vvvv, rm);
         }
-        opcode(inst, row, &fields, rm >> 3, &mut bytes);
+        opcode::<PLAIN>(inst, row, &fields, rm >> 3, &mut bytes);
         bytes.push(0xc0 | (fields.reg & 7) << 3 | rm & 7);
     } else {
         let register = if row.in_opcode == UNUSED { 0 } else { number(inst, row.in_opcode) };
         fields.opcode += register & 7;
-        opcode(inst, row, &fields, register >> 3, &mut bytes);
-        bytes.push_if(row.form.contains(Form::FIXED_MODRM), row.extension);
+        opcode::<PLAIN>(inst, row, &fields, register >> 3, &mut bytes);
+        bytes.push_if(!PLAIN && row.form.contains(Form::FIXED_MODRM), row.extension);
     }
-    bytes.number(fields.immediate, fields.immediate_size);
-    out.first_bytes(&bytes.bytes, bytes.size);
+    let unused = bytes.finish(&fields);
+    out.give_back(unused);
 }
 
 fn is_commutative(inst: &Inst) -> bool {
@@ -104,8 +125,8 @@ fn is_commutative(inst: &Inst) -> bool {
 }
 
 impl Fields {
-    #[inline]
-    fn new(inst: &Inst, row: &Row) -> Self {
+    #[inline(always)]
+    fn new<const PLAIN: bool>(inst: &Inst, row: &Row) -> Self {
         let mut opcode = row.opcode[usize::from(inst.width == 8)];
         let (mut reg_position, mut rm_position) = (row.reg, row.rm);
         if row.form.contains(Form::DIRECTION) && inst.regs[usize::from(row.rm & 3)] != Reg::MEMORY {
@@ -122,23 +143,26 @@ impl Fields {
             } else {
                 number(inst, reg_position)
             },
-            vvvv: if row.vvvv == UNUSED { 0 } else { number(inst, row.vvvv) },
+            vvvv: if PLAIN || row.vvvv == UNUSED { 0 } else { number(inst, row.vvvv) },
             immediate: 0,
             immediate_size: 0,
         };
         if let Some(size) = row.immediate {
             fields.choose_immediate(inst, row, size);
-        } else if row.in_immediate != UNUSED {
+        } else if !PLAIN && row.in_immediate != UNUSED {
             fields.immediate = i64::from(number(inst, row.in_immediate) << 4);
             fields.immediate_size = 1;
         }
-        if inst.width == 1 && row.form & (Form::INTEGER | Form::CONDITION) == Form::INTEGER {
+        if !PLAIN
+            && inst.width == 1
+            && row.form & (Form::INTEGER | Form::CONDITION) == Form::INTEGER
+        {
             fields.opcode &= !1;
         }
         fields
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose_immediate(&mut self, inst: &Inst, row: &Row, size: Size) {
         self.immediate_size = size.of_immediate(inst.width);
         self.immediate = super::sign_extend(inst.immediate, self.immediate_size);
@@ -154,6 +178,7 @@ impl Fields {
     }
 }
 
+#[inline]
 fn modifier_prefixes(modifiers: u16, bytes: &mut Bytes) {
     bytes.push_if(modifiers & modifier::FS != 0, 0x64);
     bytes.push_if(modifiers & modifier::GS != 0, 0x65);
@@ -163,17 +188,30 @@ fn modifier_prefixes(modifiers: u16, bytes: &mut Bytes) {
 
 /// Appends the row's prefixes and its opcode, given the bits `X` and `B`. Says if there is a REX.
 #[inline(always)]
-fn opcode(inst: &Inst, row: &Row, fields: &Fields, mut rex: u8, bytes: &mut Bytes) -> bool {
+fn opcode<const PLAIN: bool>(
+    inst: &Inst,
+    row: &Row,
+    fields: &Fields,
+    mut rex: u8,
+    bytes: &mut Bytes,
+) -> bool {
     let is_eight = inst.width == 8;
     let prefix = row.prefix[usize::from(is_eight)];
     let sets_w = if is_eight { Form::W | Form::W_IF_DOUBLE | Form::INTEGER } else { Form::W };
     rex |= u8::from(row.form.intersects(sets_w)) * W;
     rex |= (fields.reg >> 3) * R;
+    if PLAIN {
+        bytes.push_if(rex != 0, REX | rex);
+        bytes.push_if(row.map != 0, 0x0f);
+        bytes.push(fields.opcode);
+        return rex != 0;
+    }
     if row.form.contains(Form::VEX) {
         let is_long = inst.width == 32 || row.form.contains(Form::LONG);
         let last = (!fields.vvvv & 15) << 3 | u8::from(is_long) << 2 | prefix;
         if row.map == 1 && rex & (W | X | B) == 0 {
-            bytes.number(i64::from_le_bytes([0xc5, (!rex & R) << 5 | last, 0, 0, 0, 0, 0, 0]), 2);
+            bytes.push(0xc5);
+            bytes.push((!rex & R) << 5 | last);
         } else {
             bytes.push(0xc4);
             bytes.push((!rex & 7) << 5 | row.map);
@@ -211,7 +249,7 @@ struct Address {
 }
 
 impl Address {
-    #[inline]
+    #[inline(always)]
     fn new(inst: &Inst, anchor: Target) -> Self {
         let (mut base, mut index, mut scale) =
             (inst.regs[Inst::BASE], inst.regs[Inst::INDEX], inst.scale);
@@ -238,7 +276,7 @@ impl Address {
     }
 
     /// Appends ModRM, SIB and the displacement.
-    #[inline]
+    #[inline(always)]
     fn encode(&self, reg: u8, bytes: &mut Bytes) {
         let base = self.base.map_or(NO_BASE, |base| base & 7);
         let (mode, size) = match self.displacement {
@@ -255,28 +293,21 @@ impl Address {
         bytes.push_if(has_sib, index << 3 | base);
         bytes.number(self.displacement.into(), size);
     }
+}
 
-    /// Asks for the displacement, `offset` bytes into the instruction, to be filled in.
-    fn fixup(
-        &self,
-        inst: &Inst,
-        anchor: Target,
-        has_rex: bool,
-        immediate_size: u8,
-        offset: usize,
-        out: &mut Buffer,
-    ) {
-        let is_relaxable = inst.displacement == 0
-            && matches!(inst.opcode, op::LOAD | op::MOV | op::CALL_INDIRECT | op::TAIL_INDIRECT);
-        let relocation = match Relocation::from_code(inst.relocation) {
-            Relocation::GotPcRel if is_relaxable && has_rex => relocations::REX_GOTPCRELX,
-            Relocation::GotPcRel if is_relaxable => relocations::GOTPCRELX,
-            Relocation::Direct if self.is_relative => relocations::PC32,
-            Relocation::Direct => relocations::ABS32S,
-            other => super::elf_relocation(other, 4),
-        };
-        let to_end = if self.is_relative { 4 + i64::from(immediate_size) } else { 0 };
-        let value = Expression::new(anchor, i64::from(inst.displacement) - to_end);
-        out.fixup(offset, relocation, value);
-    }
+/// Asks for the displacement of the instruction that was just appended to be filled in.
+fn address_fixup(inst: &Inst, anchor: Target, has_rex: bool, immediate_size: u8, out: &mut Buffer) {
+    let is_relative = super::is_rip_relative(inst);
+    let is_relaxable = inst.displacement == 0
+        && matches!(inst.opcode, op::LOAD | op::MOV | op::CALL_INDIRECT | op::TAIL_INDIRECT);
+    let relocation = match Relocation::from_code(inst.relocation) {
+        Relocation::GotPcRel if is_relaxable && has_rex => relocations::REX_GOTPCRELX,
+        Relocation::GotPcRel if is_relaxable => relocations::GOTPCRELX,
+        Relocation::Direct if is_relative => relocations::PC32,
+        Relocation::Direct => relocations::ABS32S,
+        other => super::elf_relocation(other, 4),
+    };
+    let to_end = 4 + immediate_size;
+    let addend = i64::from(inst.displacement) - if is_relative { to_end.into() } else { 0 };
+    out.fixup_behind(to_end.into(), relocation, Expression::new(anchor, addend));
 }

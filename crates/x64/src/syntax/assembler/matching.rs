@@ -254,6 +254,9 @@ fn set_immediate(
 }
 
 fn set_address(instruction: &mut Instruction, memory: &Memory) -> Option<()> {
+    let is_usual = |it: Register| it == Register::None || it.is_gpr32() || it.is_gpr64();
+    let is_valid = (is_usual(memory.base) || memory.base.is_ip())
+        && (is_usual(memory.index) || memory.index.is_vector_register());
     let is_short =
         memory.base.is_gpr32() || memory.index.is_gpr32() || memory.base == Register::EIP;
     let full_size = if is_short { 4 } else { 8 };
@@ -280,7 +283,7 @@ fn set_address(instruction: &mut Instruction, memory: &Memory) -> Option<()> {
     });
     instruction.set_memory_displacement64(displacement as u64);
     instruction.set_memory_displ_size(size);
-    fits.then_some(())
+    (is_valid && fits).then_some(())
 }
 
 /// Whether a value only marks its instruction for the linker, and takes no field.
