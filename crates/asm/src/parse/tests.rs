@@ -29,6 +29,7 @@ static TOY: Architecture = Architecture {
     far_section_flag: 0,
     protection_property: 0,
     stub: &[],
+    caller: &[],
 };
 
 /// A machine whose only instruction, `put`, is the byte that its operand gives.
