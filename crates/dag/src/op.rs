@@ -125,6 +125,8 @@ operations! {
     SMax "smax" COMMUTATIVE;
     UMin "umin" COMMUTATIVE;
     UMax "umax" COMMUTATIVE;
+    /// Half of the unsigned sum, which does not wrap, rounded up.
+    UAverage "uaverage" COMMUTATIVE;
     /// The minimum stays itself, unless `NSW`.
     Abs "abs" PURE;
     Ctpop "ctpop" PURE;
@@ -241,7 +243,8 @@ operations! {
     MemEqual "mem_equal" PINNED;
     /// `(address, operand)`: applies the access's [`RmwOp`](crate::RmwOp); gives the old value.
     AtomicRmw "atomic_rmw" EFFECT;
-    /// `(address, expected, new)`: gives the old value, and never fails spuriously.
+    /// `(address, expected, new)`: gives the old value, and never fails spuriously. After
+    /// legalizing, a double word is given and projected as its low and high halves.
     CompareExchange "compare_exchange" EFFECT;
     Fence "fence" EFFECT;
     /// `(address)`: `detail` is the locality, 0 to 3, plus 4 for a write.
@@ -348,7 +351,10 @@ impl Op {
     #[inline]
     pub const fn has_projections(self) -> bool {
         use Op::*;
-        matches!(self, Call | Invoke | InlineAsm | AsmGoto | Landing | Intrinsic | Target)
+        matches!(
+            self,
+            Call | Invoke | InlineAsm | AsmGoto | Landing | Intrinsic | Target | CompareExchange
+        )
     }
 
     #[inline]

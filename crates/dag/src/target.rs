@@ -23,6 +23,13 @@ pub trait TargetInfo {
     /// The intrinsic with this LLVM name.
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic>;
 
+    /// The intrinsic that does a `Load` or `Store` of only some lanes of the legal vector `ty`.
+    /// It takes the address, integers of all ones in those lanes and of zeros in the others, and
+    /// the value to store. Lanes that are not loaded are zero.
+    fn masked_access(&self, _op: Op, _ty: Type) -> Option<Intrinsic> {
+        None
+    }
+
     /// The number, from 0 to 3, that accesses carry for an LLVM address space.
     fn address_space(&self, llvm_space: u32) -> u8;
 }

@@ -58,7 +58,8 @@ operations! {
         BitReverse "bit_reverse" Freeze "freeze" FNeg "fneg" FAbs "fabs" Sqrt "sqrt" Floor "floor"
         Ceil "ceil" FTrunc "ftrunc" Round "round" RoundEven "round_even" Rint "rint"
         NearbyInt "nearby_int";
-    Same Some(2), true: Add "add" Mul "mul" UMulHigh "umul_high" SMulHigh "smul_high" And "and"
+    Same Some(2), true: Add "add" Mul "mul" UMulHigh "umul_high" SMulHigh "smul_high"
+        UAverage "uaverage" And "and"
         Or "or" Xor "xor" SMin "smin" SMax "smax" UMin "umin" UMax "umax" UAddSat "uadd_sat"
         SAddSat "sadd_sat" FAdd "fadd" FMul "fmul" MinNum "min_num" MaxNum "max_num"
         Minimum "minimum" Maximum "maximum" MinimumNum "minimum_num" MaximumNum "maximum_num";

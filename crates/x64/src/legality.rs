@@ -74,6 +74,10 @@ impl TargetInfo for X64 {
         Builtin::named(name).or_else(|| vector::intrinsic(self, name))
     }
 
+    fn masked_access(&self, op: Op, ty: Type) -> Option<Intrinsic> {
+        vector::masked_access(self, op, ty)
+    }
+
     fn address_space(&self, llvm_space: u32) -> u8 {
         match llvm_space {
             GS_SPACE => 1,

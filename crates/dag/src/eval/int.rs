@@ -103,6 +103,7 @@ fn exact<N: Number>(node: &Node, width: Width, [a, b, c]: [N; 3]) -> Result<N, F
         Op::Sub => wrapping(a - b, signed_a - signed_b)?,
         Op::Mul => wrapping(a.times(b), signed_a.times(signed_b))?,
         Op::UMulHigh => a.times(b) >> width.0,
+        Op::UAverage => (a + b + N::from(1)) >> 1,
         Op::SMulHigh => signed_a.times(signed_b) >> width.0,
         Op::UDiv | Op::URem | Op::SDiv | Op::SRem => {
             let is_signed = matches!(node.op, Op::SDiv | Op::SRem);

@@ -2,7 +2,7 @@
 
 use super::{Facts, NEVER_NAN, NEVER_POISON, NEVER_ZERO, WELL_DEFINED};
 use crate::module::Linkage;
-use crate::{Flags, FloatFormat, Graph, Module, Node, Op, Value};
+use crate::{Flags, FloatFormat, Graph, Module, Node, Op, Type, Value};
 
 /// The flags that make a result poison when they are broken.
 const PROMISES: Flags = Flags::NSW
@@ -81,6 +81,9 @@ impl Facts {
             | Op::UMulOverflow
             | Op::SMulOverflow => unknown.decided(operand(0).overflows(node.op, operand(1))),
             Op::Fcmp => unknown.decided(None),
+            Op::Bitcast if node.ty.is_vector() => {
+                Self::of_joined_lanes(graph, operands[0], node.ty)
+            }
             Op::Bitcast => unknown,
             Op::ZExt | Op::SExt | Op::Trunc => {
                 let is_natural = node.flags.contains(Flags::NON_NEGATIVE);
@@ -138,6 +141,25 @@ impl Facts {
     fn decided(self, outcome: Option<bool>) -> Self {
         let all = |expected| if outcome == Some(expected) { u64::MAX } else { 0 };
         self.with_bits(all(false), all(true)).with_sign_bits(self.width())
+    }
+
+    /// What holds of `source` as a vector `ty`, where each lane of that is several of its own.
+    fn of_joined_lanes(graph: &Graph, source: Value, ty: Type) -> Self {
+        let (unknown, width) = (Self::unknown(ty), graph.ty(source).element_bits());
+        if !unknown.is_tracked() || width < 8 || !ty.element_bits().is_multiple_of(width) {
+            return unknown;
+        }
+        let count = (ty.element_bits() / width) as usize;
+        let joined = (0..count).fold(unknown, |joined, place| {
+            let lanes = graph.operands(source).iter().skip(place).step_by(count);
+            let piece = match graph[source].op {
+                Op::BuildVector => lanes.map(|&lane| graph.facts(lane)).reduce(Self::either),
+                _ => None,
+            };
+            let (piece, shift) = (piece.unwrap_or(graph.facts(source)), place as u32 * width);
+            joined.with_bits(piece.zeros << shift, piece.ones << shift)
+        });
+        joined.completed()
     }
 
     /// What holds of all of `values`.

@@ -10,6 +10,7 @@ mod compare;
 mod constants;
 mod consumers;
 mod copies;
+mod counters;
 mod peephole;
 mod rows;
 mod rules;

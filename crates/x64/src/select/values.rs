@@ -20,7 +20,8 @@ fn leaves_zeros_above(graph: &Graph, value: Value) -> bool {
     use Op::*;
     let node = &graph[value];
     match node.op {
-        Const | Load | ZExt => true,
+        Const | Load => true,
+        ZExt => node.ty != Type::I8,
         // The sign extension of a load shares its register, which may be extended further.
         SExt if graph[node.operand(0)].op == Load => false,
         And if graph.constant(node.operand(1)).is_some() => true,
@@ -77,7 +78,10 @@ impl Selector<'_> {
     /// 32 bits last only if the register is widened.
     #[inline]
     pub(super) fn is_zero_extended(&mut self, value: Value) -> bool {
-        self.cx.is_zero_extended(value, leaves_zeros_above)
+        let node = &self.graph[value];
+        let is_frozen_load = node.op == Op::Freeze && self.graph[node.operand(0)].op == Op::Load;
+        let source = if is_frozen_load { node.operand(0) } else { value };
+        self.cx.is_zero_extended(source, leaves_zeros_above)
     }
 
     /// Whether `value` is surely dead after the node being selected.
@@ -114,9 +118,11 @@ impl Selector<'_> {
         let node = &self.graph[value];
         match node.op {
             Op::Trunc | Op::AnyExt => node.ty.is_int(),
+            Op::ZExt if node.ty == Type::I8 => true,
             Op::ZExt => node.ty.is_int() && self.is_zero_extended(node.operand(0)),
             Op::SExt => self.cx.signed_width(node.operand(0)) != 0,
             Op::Freeze => self.graph[node.operand(0)].op != Op::Undef && node.ty != Type::F80,
+            Op::Shuffle | Op::Extract => crate::vector::is_lowest_part(self.graph, node),
             Op::Bitcast => home_of(node.ty) == home_of(self.graph.ty(node.operand(0))),
             _ => false,
         }

@@ -1,7 +1,7 @@
 //! Moving scalars into and out of the lanes of vector registers.
 
 use sedge_codegen::mir::{Inst, Opcode, Reg};
-use sedge_dag::{Op, Type, Value};
+use sedge_dag::{Graph, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::constants::bytes_of_lanes;
@@ -11,6 +11,15 @@ use crate::{Features, op};
 
 /// The type of any small register.
 const SMALL: Type = Type::I8.by(16);
+
+/// Whether the `Shuffle` or `Extract` `node` is the start of its operand's register, as it stands.
+pub(crate) fn is_lowest_part(graph: &Graph, node: &Node) -> bool {
+    if node.op == Op::Extract {
+        return node.ty.is_float() && graph.constant(node.operand(1)) == Some(0);
+    }
+    node.ty.bits() < graph.ty(node.operand(0)).bits()
+        && graph.shuffle_mask(node).iter().zip(0..).all(|(&pick, lane)| pick < 0 || pick == lane)
+}
 
 impl Selector<'_> {
     /// An operand whose lowest lane is `scalar`.
@@ -195,11 +204,7 @@ impl Selector<'_> {
         let (ty, vector) = (self.graph.ty(value), self.graph[value].operand(0));
         let (index, result) = (self.lane_index(value), self.result(value));
         let size = ty.bytes() as u8;
-        if let Some(load) = self
-            .vector_in_memory(vector)
-            .filter(|&load| self.graph.ty(load).bits() == 128 && self.graph[load].op == Op::Load)
-        {
-            let address = self.address_of(&self.graph[load]).offset((index * size).into());
+        if let Some(address) = self.part_in_memory(vector, (index * size).into(), size.into()) {
             let opcode = if ty.is_float() {
                 op::MOVS_LOAD
             } else {

@@ -9,11 +9,13 @@ mod intrinsics;
 mod lanes;
 mod legality;
 mod lower;
+mod memory;
 mod node;
 mod shuffle;
 
 pub(crate) use constants::{Constants, constant};
-pub(crate) use intrinsics::intrinsic;
+pub(crate) use intrinsics::{intrinsic, masked_access};
+pub(crate) use lanes::is_lowest_part;
 pub(crate) use legality::{is_legal, is_legal_type};
 use node::Instruction;
 use sedge_dag::{Error, Op, Result, Value};
@@ -53,6 +55,13 @@ impl Selector<'_> {
         let Instruction { opcode, width, immediate } = instruction;
         let mut operands: SmallVec<[Operand; 4]> =
             self.graph.operands(value).iter().copied().map(Operand::Value).collect();
+        // A widening reads only a part of its operand.
+        if let [Operand::Value(source)] = operands[..]
+            && let Some(size) = Row::of(opcode).memory_size(1, width).filter(|&size| size < width)
+            && let Some(address) = self.part_in_memory(source, 0, size.into())
+        {
+            operands[0] = Operand::Memory(address);
+        }
         if Row::of(opcode).immediate.is_some() {
             operands.push(Operand::Immediate(immediate.into()));
         }
@@ -72,25 +81,5 @@ impl Selector<'_> {
         let chosen = [(op::PAND, [a, keeps_a]), (op::PANDN, [keeps_a, b])]
             .map(|(row, operands)| Operand::Reg(self.emit_nested(row, 16, &operands)));
         self.emit_row(op::POR, 16, result, &chosen);
-    }
-
-    /// The load, or the constant, from whose memory an instruction had best read the vector
-    /// `value`. A load may be narrower, and then gives only the lowest lane.
-    pub(crate) fn vector_in_memory(&self, mut value: Value) -> Option<Value> {
-        let graph = self.graph;
-        if graph.home(value).is_none() {
-            let is_in_loop = self.cx.flow.loop_of(self.cx.block()).is_some();
-            return (!is_in_loop
-                && self.cx.use_count(value) == 1
-                && constants::needs_literal(graph, value))
-            .then_some(value);
-        }
-        while matches!(graph[value].op, Op::Bitcast | Op::BuildVector)
-            && graph.ty(value).is_vector()
-            && self.cx.use_count(value) == 1
-        {
-            value = graph.operands(value)[0];
-        }
-        self.cx.can_fold_load(value).then_some(value)
     }
 }

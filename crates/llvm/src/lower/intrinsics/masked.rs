@@ -164,30 +164,57 @@ impl Lowering<'_> {
     }
 
     /// Loads a `ty`, or stores one, with the target's own instruction if it has one.
-    fn access_by_registers(&mut self, cursor: &Cursor, ty: Type, stored: Option<Value>) -> Option<Value> {
+    fn access_by_registers(
+        &mut self,
+        cursor: &Cursor,
+        ty: Type,
+        stored: Option<Value>,
+    ) -> Option<Value> {
         /// The pieces of a longer vector would take quadratic time to put together.
         const MAX_LANES: u32 = 64;
         let (builder, count) = (&mut self.builder, ty.lanes());
-        if cursor.lanes != Lanes::Consecutive || cursor.access.space() != 0 || !(2..=MAX_LANES).contains(&count) {
+        if cursor.lanes != Lanes::Consecutive
+            || cursor.access.space() != 0
+            || !(2..=MAX_LANES).contains(&count)
+        {
             return None;
         }
-        let legal = (1..=MAX_LANES.ilog2()).map(|log| ty.by(1 << log)).filter(|&ty| builder.target.is_legal_type(ty));
-        let register = legal.reduce(|best, wider| if best.lanes() < count { wider } else { best })?;
-        let intrinsic = builder.target.masked_access(if stored.is_some() { Op::Store } else { Op::Load }, register)?;
-        let (mask, zeros) = (builder.convert(Op::SExt, ty.as_int(), cursor.mask), builder.zero(ty.as_int()));
+        let legal = (1..=MAX_LANES.ilog2())
+            .map(|log| ty.by(1 << log))
+            .filter(|&ty| builder.target.is_legal_type(ty));
+        let register =
+            legal.reduce(|best, wider| if best.lanes() < count { wider } else { best })?;
+        let intrinsic = builder
+            .target
+            .masked_access(if stored.is_some() { Op::Store } else { Op::Load }, register)?;
+        let (mask, zeros) =
+            (builder.convert(Op::SExt, ty.as_int(), cursor.mask), builder.zero(ty.as_int()));
         let (mut whole, step) = (builder.undef(ty), register.lanes() as i32);
         for start in (0..count as i32).step_by(step as usize) {
             // Lanes past the last come from the second operand.
-            let picks: Vec<i32> = (start..start + step).map(|lane| lane.min(count as i32)).collect();
+            let picks: Vec<i32> =
+                (start..start + step).map(|lane| lane.min(count as i32)).collect();
             let offset = i64::from(start) * i64::from(ty.element().bytes());
-            let mut operands: Parts = smallvec![builder.binary_const(Op::Add, cursor.address, offset), builder.shuffle(mask, zeros, &picks)];
+            let mut operands: Parts = smallvec![
+                builder.binary_const(Op::Add, cursor.address, offset),
+                builder.shuffle(mask, zeros, &picks)
+            ];
             operands.extend(stored.map(|vector| builder.shuffle(vector, vector, &picks)));
-            let node = builder.node(Op::Intrinsic, if stored.is_some() { Type::NONE } else { register }, &operands);
+            let node = builder.node(
+                Op::Intrinsic,
+                if stored.is_some() { Type::NONE } else { register },
+                &operands,
+            );
             let piece = builder.add(node.with_flags(Flags::STRICT).with_detail(intrinsic.id));
             if stored.is_none() {
-                let lanes = || (0..count as i32).map(|lane| (lane, (start..start + step).contains(&lane)));
-                let spread: Vec<i32> = lanes().map(|(lane, is_here)| if is_here { lane - start } else { -1 }).collect();
-                let merge: Vec<i32> = lanes().map(|(lane, is_here)| lane + i32::from(is_here) * count as i32).collect();
+                let lanes =
+                    || (0..count as i32).map(|lane| (lane, (start..start + step).contains(&lane)));
+                let spread: Vec<i32> = lanes()
+                    .map(|(lane, is_here)| if is_here { lane - start } else { -1 })
+                    .collect();
+                let merge: Vec<i32> = lanes()
+                    .map(|(lane, is_here)| lane + i32::from(is_here) * count as i32)
+                    .collect();
                 let piece = builder.shuffle(piece, piece, &spread);
                 whole = builder.shuffle(whole, piece, &merge);
             }

@@ -3,7 +3,7 @@
 mod table;
 
 use sedge_codegen::mir::{Extra, Inst, Opcode, Reg, RegClass, Traits};
-use sedge_dag::{Error, Intrinsic, Result, Type, Value};
+use sedge_dag::{Error, Intrinsic, Op, Result, Type, Value};
 use smallvec::SmallVec;
 use table::{ENTRIES, Entry, Form};
 
@@ -28,6 +28,18 @@ pub(crate) fn intrinsic(target: &X64, name: &[u8]) -> Option<Intrinsic> {
             !has_effect && !entry.signature.contains('p') && !matches!(entry.form, Form::Carry(_));
         Some(Intrinsic { id: (index * MAX_NAMES + alias) as u32, is_pure })
     })
+}
+
+/// The intrinsic that loads or stores some lanes of the legal vector `ty`.
+pub(crate) fn masked_access(target: &X64, op: Op, ty: Type) -> Option<Intrinsic> {
+    let name = match (op, ty.element_bits()) {
+        (Op::Load, 32) => "llvm.x86.avx.maskload.ps",
+        (Op::Load, 64) => "llvm.x86.avx.maskload.pd",
+        (Op::Store, 32) => "llvm.x86.avx.maskstore.ps",
+        (Op::Store, 64) => "llvm.x86.avx.maskstore.pd",
+        _ => return None,
+    };
+    intrinsic(target, name.as_bytes())
 }
 
 impl Entry {

@@ -28,6 +28,17 @@ impl Lower<'_, '_> {
                 let ones = self.signed_int(ty, -1);
                 self.greater(a, ones)
             }
+            Ult | Ugt if self.has(Op::UMin, ty) => {
+                // A constant moves by one; else the user is likely to absorb the negation.
+                let (weak, step, end) =
+                    if condition == Ult { (Ule, -1, 0) } else { (Uge, 1, ty.mask()) };
+                if splat_constant(self, b).is_some_and(|bound| bound != end) {
+                    let bound = self.binary_const(Op::Add, b, step);
+                    return self.compare_ints(weak, a, bound);
+                }
+                let opposite = self.compare_ints(condition.negated(), a, b);
+                self.not(opposite)
+            }
             Ult => self.compare_ints(Ugt, b, a),
             Uge => self.compare_ints(Ule, b, a),
             Ule if self.has(Op::UMin, ty) => {

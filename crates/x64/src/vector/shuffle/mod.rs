@@ -44,6 +44,14 @@ impl Selector<'_> {
         };
         let result = self.result(value);
         let has_wide_inputs = graph.ty(inputs[0]).bits() == 256;
+        if let Some(address) = self.part_in_memory(value, 0, node.ty.bytes()) {
+            return self.emit_row(
+                op::MOVUPS,
+                node.ty.bytes() as u8,
+                result,
+                &[Operand::Memory(address)],
+            );
+        }
         let mask = mask_of(node.ty, |lane| first_byte(lane).unwrap_or(ANY));
         self.shuffle(result, node.ty, inputs.map(Operand::Value), &mask, has_wide_inputs);
     }
