@@ -145,9 +145,8 @@ impl<'a> Context<'a> {
     /// Whether `load` is plain, and would read the same here as where it stands.
     #[inline]
     pub fn can_load_here(&self, load: Value) -> bool {
-        let later_effects = |value: Value| self.values[value.index()].later_effects;
         self.graph[load].access().is_plain()
-            && (later_effects(load) == later_effects(self.root) || self.passes_effects(load))
+            && (self.has_no_effect_since(load) || self.passes_effects(load))
     }
 
     /// Whether `load` is near, and conflicts with nothing before the node being selected.
@@ -167,7 +166,25 @@ impl<'a> Context<'a> {
     /// Whether `value` stands in this block, with no effect between it and the node being selected.
     #[inline]
     pub fn has_no_effect_since(&self, value: Value) -> bool {
-        self.values[value.index()].later_effects == self.values[self.root.index()].later_effects
+        self.has_no_effect_between(value, self.root)
+    }
+
+    /// Whether the nodes stand in one block, with no effect from `first` up to `second`.
+    #[inline]
+    pub fn has_no_effect_between(&self, first: Value, second: Value) -> bool {
+        self.values[first.index()].later_effects == self.values[second.index()].later_effects
+    }
+
+    /// The last live node before the one being selected that depends on its place, such as a load
+    /// or a store, if it is near and in this block.
+    #[inline]
+    pub fn last_access(&self) -> Option<Value> {
+        let first = self.graph.blocks[self.block].nodes.start as usize;
+        (first..self.root.index())
+            .rev()
+            .take(NEAR)
+            .map(Value::new)
+            .find(|&value| !self.graph[value].is_shareable() && self.is_live(value))
     }
 
     /// The nodes that open `block`, or follow a node, and take results of the node `of`.
@@ -253,13 +270,18 @@ impl<'a> Context<'a> {
         state.needs_code && state.twin.is_none()
     }
 
+    fn is_live(&self, value: Value) -> bool {
+        self.use_count(value) > 0 || self.graph[value].is_effect()
+    }
+
     /// Whether `value` is near, and no node but `except` uses it before the one being selected.
     fn has_no_use_between(&self, value: Value, except: Value) -> bool {
         self.graph.home(value) == Some(self.block)
             && self.root.index() - value.index() <= 4 * NEAR
             && (value.index() + 1..self.root.index())
                 .map(Value::new)
-                .all(|between| between == except || !self.graph.operands(between).contains(&value))
+                .filter(|&between| between != except && self.is_live(between))
+                .all(|between| !self.graph.operands(between).contains(&value))
     }
 
     /// Takes on the duty of writing the register of `value`; see [`Context::can_take_over`].

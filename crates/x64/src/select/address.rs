@@ -210,6 +210,16 @@ impl Selector<'_> {
                 _ => Address::at(self.anchor_reg(anchor)).offset(displacement as i32),
             };
         }
-        Address::at(self.reg(sum.base)).offset(sum.displacement as i32)
+        let base = self.reg(sum.base);
+        let in_frame = if node.op == Op::Argument { self.in_arguments(base) } else { None };
+        in_frame.unwrap_or(Address::at(base)).offset(sum.displacement as i32)
+    }
+
+    /// The address that `reg` holds, if it is a constant that points among the stack arguments.
+    fn in_arguments(&self, reg: Reg) -> Option<Address> {
+        let index = self.cx.mir.virtual_regs[reg.virtual_index()].constant?;
+        let maker = &self.cx.mir.constants[index as usize];
+        (maker.opcode == op::LEA && maker.anchor == Anchor::IncomingArguments)
+            .then(|| Address::anchored(maker.anchor).offset(maker.displacement))
     }
 }

@@ -6,6 +6,15 @@ use sedge_dag::{Flags, FloatCondition, IntCondition, Node, Op, Type, Value};
 use super::{Operand, Selector, natural_width};
 use crate::{Condition, op};
 
+/// A test that the carry flag answers, once `right` is subtracted from `left`.
+#[derive(Clone, Copy)]
+pub(super) struct Borrow {
+    left: Value,
+    right: Operand,
+    /// Whether the test holds if there is no borrow.
+    pub is_inverted: bool,
+}
+
 impl Selector<'_> {
     /// Sets the flags, and gives the one test of them that holds exactly if `value` does.
     pub fn flags_for(&mut self, value: Value) -> Condition {
@@ -73,6 +82,33 @@ impl Selector<'_> {
         }
     }
 
+    /// `test` as a borrow, if it is an unsigned order or a test for zero that is to be made here.
+    pub(super) fn as_borrow(&self, test: Value) -> Option<Borrow> {
+        use IntCondition::*;
+        let node = Some(&self.graph[test]).filter(|node| node.op == Op::Icmp)?;
+        let (a, b, condition) = (node.operand(0), node.operand(1), node.int_condition());
+        let (left, right, is_inverted) = match (condition, self.immediate(b)) {
+            _ if !self.is_in_flags(test) => return None,
+            (Ult | Uge, Some(number)) => (a, Operand::Immediate(number), condition == Uge),
+            (Eq | Ne, Some(0)) => (a, Operand::Immediate(1), condition == Ne),
+            (Ugt, Some(number @ 0..0x7f)) => (a, Operand::Immediate(number + 1), true),
+            (Ult | Uge, None) => (a, Operand::Value(b), condition == Uge),
+            (Ugt | Ule, None) => (b, Operand::Value(a), condition == Ule),
+            _ => return None,
+        };
+        Some(Borrow { left, right, is_inverted })
+    }
+
+    pub(super) fn is_borrow(&self, test: Value) -> bool {
+        self.as_borrow(test).is_some()
+    }
+
+    pub(super) fn compare_for(&mut self, Borrow { left, right, .. }: Borrow) {
+        let opcode = if matches!(right, Operand::Immediate(_)) { op::CMP_IMM } else { op::CMP };
+        let width = self.graph.ty(left).bytes() as u8;
+        self.emit_row(opcode, width, Reg::NONE, &[Operand::Value(left), right]);
+    }
+
     fn test_byte(&mut self, byte: Reg) -> Condition {
         self.emit(Inst::new(op::TEST, 1, &[byte, byte]));
         Condition::NotEqual
@@ -84,6 +120,11 @@ impl Selector<'_> {
             (node.int_condition(), node.operand(0), node.operand(1));
         if self.graph.constant(a).is_some() {
             (condition, a, b) = (condition.swapped(), b, a);
+        }
+        if let Some(bits) = self.graph.constant(b)
+            && let Some(found) = self.compare_specially(condition, a, bits)
+        {
+            return found;
         }
         match (condition, self.immediate(b)) {
             (Eq | Ne | Slt | Sge | Sgt | Sle, Some(0)) => {
@@ -97,6 +138,30 @@ impl Selector<'_> {
             (_, None) => return self.compare_values(condition, a, b),
         }
         Condition::after_compare(condition)
+    }
+
+    /// Compares `a` with the constant `bits`, if that can be done without a mask or a wide constant.
+    fn compare_specially(
+        &mut self,
+        condition: IntCondition,
+        a: Value,
+        bits: u64,
+    ) -> Option<Condition> {
+        let node = &self.graph[a];
+        if bits == 1 << 63 && condition.is_equality() {
+            // Only the least number overflows when it is decremented.
+            self.emit_with_immediate(op::CMP_IMM, 8, Operand::Value(a), 1);
+            let is_equal = condition == IntCondition::Eq;
+            return Some(if is_equal { Condition::Overflow } else { Condition::NoOverflow });
+        }
+        if node.op != Op::And || condition.is_signed() || !self.cx.can_fold(a) {
+            return None;
+        }
+        let mask = self.graph.constant(node.operand(1))?;
+        let low = [Type::I8, Type::I32].into_iter().find(|ty| ty.mask() == mask && bits <= mask)?;
+        let source = Operand::Value(node.operand(0));
+        self.emit_with_immediate(op::CMP_IMM, low.bytes() as u8, source, low.sign_extend(bits));
+        Some(Condition::after_compare(condition))
     }
 
     /// A subtraction nearby, either way round, can do the comparison too.
@@ -164,15 +229,16 @@ impl Selector<'_> {
 
     /// Tests whether `x` and `y` have a bit in common, if there is a better way than a plain `test`.
     fn test_bits(&mut self, x: Value, y: Value) -> Option<Condition> {
-        let Some(mask) = self.graph.constant(y) else {
-            return [(x, y), (y, x)].into_iter().find_map(|(bits, single)| {
-                let shift = &self.graph[single];
-                let is_single = shift.op == Op::Shl
-                    && self.graph.constant(shift.operand(0)) == Some(1)
-                    && self.cx.can_fold(single);
-                is_single.then(|| self.test_bit(bits, shift.operand(1)))
-            });
-        };
+        for (bits, single) in [(x, y), (y, x)] {
+            let shift = &self.graph[single];
+            if shift.op == Op::Shl
+                && self.graph.constant(shift.operand(0)) == Some(1)
+                && self.cx.can_fold(single)
+            {
+                return Some(self.test_bit(bits, shift.operand(1)));
+            }
+        }
+        let mask = self.graph.constant(y)?;
         let shifted = if self.graph[x].op == Op::Trunc { self.graph[x].operand(0) } else { x };
         let shift = &self.graph[shifted];
         if mask == 1

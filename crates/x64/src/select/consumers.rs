@@ -61,14 +61,18 @@ impl Selector<'_> {
     }
 
     pub(super) fn select_branch(&mut self, value: Value) {
-        let step = match self.graph[value].op {
-            Op::Icmp if self.cx.use_count(value) == 1 => self.delay_steps(value),
-            Op::Icmp | Op::Fcmp => self.delay_steps(Value::NONE),
+        let fused = match self.graph[value].op {
+            Op::Icmp if self.cx.use_count(value) == 1 => match self.delay_steps(value) {
+                Some(step) => self.test_after_step(value, step),
+                None => self.test_by_update(value),
+            },
+            Op::Icmp | Op::Fcmp => {
+                self.delay_steps(Value::NONE);
+                None
+            }
             _ => None,
         };
-        let condition = step
-            .and_then(|step| self.test_after_step(value, step))
-            .unwrap_or_else(|| self.flags_or_pair_for(value));
+        let condition = fused.unwrap_or_else(|| self.flags_or_pair_for(value));
         self.emit_if(condition, Inst::new(op::JCC, 0, &[]));
     }
 
@@ -144,8 +148,23 @@ impl Selector<'_> {
         self.spread(result, natural_width(self.graph.ty(value)), test);
     }
 
+    /// Selects `value`, which is `base` plus or minus the bit `test`, which is a borrow.
+    pub(super) fn select_with_bit(&mut self, value: Value, base: Value, test: Value) {
+        let Some(borrow) = self.as_borrow(test) else { return };
+        let (node, result) = (&self.graph[value], self.result(value));
+        self.compare_for(borrow);
+        let opcode =
+            if (node.op == Op::Add) != borrow.is_inverted { op::ADC_IMM } else { op::SBB_IMM };
+        let operands = [Operand::Value(base), Operand::Immediate(-i64::from(borrow.is_inverted))];
+        self.emit_row(opcode, natural_width(node.ty), result, &operands);
+    }
+
     /// Fills `result` with copies of the `i1` `test`.
     fn spread(&mut self, result: Reg, width: u8, test: Value) {
+        if let Some(borrow) = self.as_borrow(test).filter(|borrow| !borrow.is_inverted) {
+            self.compare_for(borrow);
+            return self.emit_row(op::CARRY_MASK, width, result, &[]);
+        }
         let byte = if self.is_in_flags(test) {
             let condition = self.flags_or_pair_for(test);
             if condition == Condition::Below {

@@ -4,7 +4,7 @@
 //! dropped if the instruction before has set those flags already, and shorter encodings are chosen
 //! where the flags that they change are dead.
 
-use sedge_codegen::mir::{Function, Inst, Opcode, Reg, Role, Traits};
+use sedge_codegen::mir::{Anchor, Function, Inst, Opcode, Reg, Role, Traits};
 
 use crate::table::info;
 use crate::{Condition, op, reg};
@@ -73,6 +73,13 @@ fn is_clearing(inst: &Inst) -> bool {
     inst.immediate == 0 && inst.width >= 4 && inst.regs[0].is_physical()
 }
 
+fn is_only_base(inst: &Inst) -> bool {
+    inst.regs[Inst::BASE].is_physical()
+        && inst.regs[Inst::INDEX] == Reg::NONE
+        && inst.displacement == 0
+        && inst.anchor == Anchor::None
+}
+
 fn can_pass_comparison(clearing: &Inst, before: &Inst) -> bool {
     matches!(before.opcode, op::TEST | op::TEST_IMM | op::CMP | op::CMP_IMM)
         && !before.regs.contains(&clearing.regs[0])
@@ -92,6 +99,13 @@ fn shorten(inst: &mut Inst, live: Live) {
                 128 if inst.width > 1 => (op::SUB_IMM, -128),
                 _ => return,
             };
+        }
+        op::SUB_IMM if inst.immediate.abs() == 1 && !live.contains(Live::CARRY) => {
+            inst.opcode = if inst.immediate == 1 { op::DEC } else { op::INC };
+        }
+        op::LEA if is_only_base(inst) && inst.width == 8 => {
+            let copy = Inst::copy(8, inst.regs[0], inst.regs[Inst::BASE]);
+            *inst = Inst { location: inst.location, ..copy };
         }
         op::MOVSX32 if inst.regs[..2] == [reg::RAX; 2] => {
             *inst = Inst { location: inst.location, ..Inst::new(op::CDQE, 8, &[]) };
@@ -128,8 +142,15 @@ fn reuse_flags(insts: &mut [Inst], live: Live) -> bool {
 /// Whether `test` compares the result of `earlier` with zero, as `earlier` itself does.
 fn tests_result(test: &Inst, earlier: &mut Inst, live: Live) -> bool {
     let [result, a, b, ..] = earlier.regs;
-    if test.opcode != op::TEST || test.regs[..2] != [result; 2] || test.width != earlier.width {
+    if test.opcode != op::TEST || test.regs[..2] != [result; 2] {
         return false;
+    }
+    if test.width != earlier.width {
+        // Only a mask that leaves no sign bit at either width gives the same flags at both.
+        let positive = 0..1 << (8 * test.width.min(earlier.width) - 1);
+        return earlier.opcode == op::AND_IMM
+            && earlier.width >= 4
+            && positive.contains(&earlier.immediate);
     }
     match earlier.opcode {
         op::AND | op::AND_IMM | op::OR | op::OR_IMM | op::XOR | op::XOR_IMM => return true,
