@@ -53,6 +53,19 @@ impl Rebuild<'_> {
         (0..count).map(move |part| AbiValue { part: part as u16, ..model })
     }
 
+    /// Whether splitting would leave `signature` as it is.
+    #[inline]
+    pub(super) fn is_legal_signature(&self, signature: &Signature) -> bool {
+        let is_plain = |value: &AbiValue| {
+            self.is_legal_type(value.ty)
+                && value.ty != Type::I1
+                && value.extension == Extension::None
+        };
+        signature.results.len() <= 1
+            && signature.results.iter().all(is_plain)
+            && signature.params.iter().all(is_plain)
+    }
+
     /// Fills the empty `legal` with the parts of `signature`, and says whether the results go to
     /// memory.
     pub(super) fn split_signature(&self, signature: &Signature, legal: &mut Signature) -> bool {

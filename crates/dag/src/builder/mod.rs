@@ -93,6 +93,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Adds a node of an earlier graph whose operands are what they were there, so that it would
+    /// simplify no further and its `facts` still hold.
+    #[inline]
+    pub fn add_again(&mut self, node: Node, facts: Facts) -> Value {
+        if node.is_shareable() { self.share(node, |_| facts) } else { self.append_with(node, facts) }
+    }
+
     /// What is known of `value`.
     #[inline]
     pub fn facts(&self, value: Value) -> Facts {
@@ -116,18 +123,6 @@ impl<'a> Builder<'a> {
     pub fn deduce(&mut self, value: Value, facts: Facts) {
         let known = &mut self.graph.facts[value.index()];
         *known = known.both(facts);
-    }
-
-    /// Carries what was assumed of `old` in `old_graph` over to `value`, which stands for it. If
-    /// that is a wider integer, its low bits are taken to hold `old`.
-    #[inline]
-    pub fn inherit(&mut self, value: Value, old_graph: &Graph, old: Value) {
-        let (ty, old_ty) = (self.ty(value), old_graph.ty(old));
-        if ty == old_ty {
-            self.assume(value, old_graph.facts(old));
-        } else if ty.is_word() && old_ty.is_word() && ty.bits() > old_ty.bits() {
-            self.assume(value, old_graph.facts(old).resized(Op::AnyExt, ty));
-        }
     }
 
     #[inline]

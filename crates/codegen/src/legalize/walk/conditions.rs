@@ -5,7 +5,7 @@
 use cranelift_entity::EntityRef;
 use sedge_dag::{Block, Edge, Flags, Op, Value};
 
-use super::Walk;
+use super::{Status, Walk};
 
 /// How deeply conditions are taken apart, and how far back the operands of a side are deferred.
 const MAX_NESTING: u32 = 12;
@@ -59,7 +59,7 @@ impl Walk<'_, '_> {
         if nesting == 0 || !self.is_private(block, condition) {
             return;
         }
-        self.state.is_deferred[condition.index()] = true;
+        self.state.statuses[condition.index()] = Status::Deferred;
         match logic {
             Logic::Same(inner) | Logic::Not(inner) => {
                 self.defer_logic(block, inner, is_first, nesting - 1)
@@ -79,7 +79,7 @@ impl Walk<'_, '_> {
                 && end - value.as_u32() <= MAX_LOAD_DISTANCE
                 && (value.as_u32()..end).all(|later| !old[Value::from_u32(later)].is_effect());
         if may_move && self.is_private(block, value) {
-            self.state.is_deferred[value.index()] = true;
+            self.state.statuses[value.index()] = Status::Deferred;
             for &operand in old.operands(value).iter().filter(|_| depth > 0) {
                 self.defer_operands(block, operand, depth - 1);
             }
@@ -96,8 +96,7 @@ impl Walk<'_, '_> {
         no: Edge,
         flags: Flags,
     ) {
-        let is_split =
-            self.state.is_deferred[condition.index()] && self.is_private(block, condition);
+        let is_split = self.is_deferred(condition) && self.is_private(block, condition);
         let logic = if is_split { self.logic(condition) } else { None };
         let halved = |edge: Edge| Edge { weight: edge.weight / 2.0, ..edge };
         match logic {

@@ -3,7 +3,6 @@
 //! The new load stands where the value is computed, so no effect may lie between the old ones and
 //! there. The old loads are left without uses, and selection drops them.
 
-use cranelift_entity::EntityRef;
 use sedge_dag::{Node, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -54,7 +53,7 @@ impl Walk<'_, '_> {
             && value > self.last_barrier
             && self.state.uses.count(value) == 1
             && node.access().is_plain()
-            && !self.state.is_deferred[value.index()]
+            && !self.is_deferred(value)
     }
 
     /// The lowest `width` bits of `source`, which may be a load that is shifted right.

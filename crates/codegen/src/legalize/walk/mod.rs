@@ -13,8 +13,9 @@ use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
 use sedge_dag::module::OptLevel;
 use sedge_dag::prediction::Predictor;
-use sedge_dag::{Access, Block, Edge, Graph, Node, Op, Type, Uses, Value};
+use sedge_dag::{Access, Block, Call, Edge, Graph, Node, Op, Type, Uses, Value};
 use sinking::Sinking;
+use smallvec::SmallVec;
 use stores::HeldStore;
 
 use super::operation::is_atomic;
@@ -31,7 +32,9 @@ pub(super) struct WalkState {
     terms: Vec<Term>,
     /// For each parameter, the only other value that is passed for it, or else itself.
     sole_arguments: Vec<Value>,
-    is_deferred: Vec<bool>,
+    statuses: Vec<Status>,
+    /// The calls of the old graph. Those that need no change are taken from here.
+    calls: Vec<Call>,
     sinking: Sinking,
     held: Vec<HeldStore>,
     blocks: Vec<BlockState>,
@@ -41,6 +44,16 @@ pub(super) struct WalkState {
     passed: Vec<Value>,
     edges: Vec<Edge>,
     switch: SwitchState,
+}
+
+/// What has been settled about an old value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    /// It is to be made later than where it stands.
+    Deferred,
+    /// It has become one value in which its users will find nothing new to simplify.
+    Unchanged,
+    Other,
 }
 
 #[derive(Clone, Copy)]
@@ -69,15 +82,15 @@ impl WalkState {
         self.uses.compute(old);
         self.terms.clear();
         self.terms.resize(old.value_count(), Term::NONE);
-        self.is_deferred.clear();
-        self.is_deferred.resize(old.value_count(), false);
+        self.statuses.clear();
+        self.statuses.resize(old.value_count(), Status::Other);
         self.find_sole_arguments(old);
         rebuild.is_reducible = self.is_reducible(old);
         let optimizes = rebuild.builder.module.options.opt_level != OptLevel::None;
         self.sinking.reset(old.blocks.len());
         if optimizes && old.blocks.len() > 2 {
             self.flow.weigh(old);
-            self.sinking.plan(old, &self.flow, &self.uses, &mut self.is_deferred);
+            self.sinking.plan(old, &self.flow, &self.uses, &mut self.statuses);
         }
 
         self.blocks.clear();
@@ -89,7 +102,8 @@ impl WalkState {
         std::mem::swap(&mut new.landing_pads, &mut old.landing_pads);
         std::mem::swap(&mut new.exception_types, &mut old.exception_types);
         std::mem::swap(&mut new.source_locations, &mut old.source_locations);
-        new.slots.clone_from(&old.slots);
+        std::mem::swap(&mut new.slots, &mut old.slots);
+        std::mem::swap(&mut self.calls, &mut old.calls);
         self.arguments.clear();
         rebuild.receive_arguments(&old.signature, &mut self.arguments);
 
@@ -108,6 +122,9 @@ impl WalkState {
         self.sole_arguments.clear();
         self.sole_arguments.resize(old.value_count(), Value::NONE);
         for edge in &old.edges {
+            if edge.arguments.is_empty() {
+                continue;
+            }
             for (&argument, param) in old.arguments(edge).iter().zip(old.params(edge.target)) {
                 let sole = &mut self.sole_arguments[param.index()];
                 if argument != param && argument != *sole {
@@ -159,30 +176,43 @@ impl Walk<'_, '_> {
         if self.optimizes && old[terminator].op == Op::Branch {
             self.defer_conditions(block);
         }
-        let first = old.blocks[block].nodes.start + old.blocks[block].param_count;
-        let mut values = (first..terminator.as_u32()).map(Value::from_u32).peekable();
-        let opens_block = |&value: &Value| {
-            matches!(old[value].op, Op::Project | Op::Landing) || old.home(value).is_none()
-        };
-        while let Some(value) = values.next_if(opens_block) {
-            self.visit(value);
+        let (span, end) = (old.blocks[block].nodes, terminator.as_u32());
+        let mut next = span.start + old.blocks[block].param_count;
+        self.last_barrier = Value::from_u32(next.saturating_sub(1));
+        if self.state.sinking.has_next(block) {
+            next = self.rebuild_opening(next);
+            while let Some(value) = self.state.sinking.take_next(block) {
+                self.rebuild_node(value);
+            }
         }
-        while let Some(value) = self.state.sinking.take_next(block) {
-            self.rebuild_node(value);
+        for value in next..end {
+            self.visit(Value::from_u32(value));
         }
-        self.last_barrier = Value::from_u32(first.saturating_sub(1));
-        values.for_each(|value| self.visit(value));
         self.release_stores();
         self.terminate(block, terminator)
+    }
+
+    /// Rebuilds the nodes from `first` on that must open their block, and says where they end.
+    fn rebuild_opening(&mut self, first: u32) -> u32 {
+        let mut value = Value::from_u32(first);
+        while let (Op::Project | Op::Landing, _) | (_, None) =
+            (self.old[value].op, self.old.home(value))
+        {
+            if self.old.home(value).is_some() && self.state.uses.is_live(value) {
+                self.rebuild_node(value);
+            }
+            value = Value::from_u32(value.as_u32() + 1);
+        }
+        value.as_u32()
     }
 
     /// Rebuilds `value` where it stands, if it is needed there.
     #[inline]
     fn visit(&mut self, value: Value) {
         let node = &self.old[value];
-        if !self.state.uses.is_live(value)
-            || self.old.home(value).is_none()
-            || self.state.is_deferred[value.index()]
+        if self.old.home(value).is_none()
+            || !self.state.uses.is_live(value)
+            || self.is_deferred(value)
         {
             return;
         }
@@ -204,6 +234,11 @@ impl Walk<'_, '_> {
         self.rebuild_node(value);
     }
 
+    #[inline]
+    fn is_deferred(&self, value: Value) -> bool {
+        self.state.statuses[value.index()] == Status::Deferred
+    }
+
     /// What the old `value` has become.
     #[inline]
     fn term(&mut self, value: Value) -> Term {
@@ -211,16 +246,21 @@ impl Walk<'_, '_> {
         if term.is_none() { self.make_late(value) } else { term }
     }
 
-    fn operand_terms(&mut self, value: Value) -> smallvec::SmallVec<[Term; 8]> {
-        self.old.operands(value).iter().map(|&operand| self.term(operand)).collect()
+    #[inline]
+    fn operand_terms(&mut self, value: Value) -> SmallVec<[Term; 8]> {
+        let mut terms = SmallVec::new();
+        for &operand in self.old.operands(value) {
+            terms.push(self.term(operand));
+        }
+        terms
     }
 
     /// Makes a constant, a deferred node, or what a redundant parameter stands for.
     fn make_late(&mut self, value: Value) -> Term {
         let node = &self.old[value];
         if node.op.is_placeless() {
-            let term = self.constant(node);
-            self.state.terms[value.index()] = term;
+            let term = self.constant(value, node);
+            self.define(value, term, term.is_legal());
             return term;
         }
         if self.old.home(value).is_none() {
@@ -252,7 +292,7 @@ impl Walk<'_, '_> {
     }
 
     #[inline]
-    fn constant(&mut self, node: &Node) -> Term {
+    fn constant(&mut self, value: Value, node: &Node) -> Term {
         let rebuild = &mut *self.rebuild;
         match node.op {
             Op::Const if !rebuild.is_legal_type(node.ty) => rebuild.int(node.ty, node.bits()),
@@ -262,7 +302,7 @@ impl Walk<'_, '_> {
                 let name = self.old.runtime_names[node.detail as usize];
                 Term::legal(node.ty, rebuild.builder.runtime(name))
             }
-            _ => Term::legal(node.ty, rebuild.builder.add_as_is(*node)),
+            _ => Term::legal(node.ty, rebuild.builder.add_again(*node, self.old.facts(value))),
         }
     }
 
@@ -272,35 +312,46 @@ impl Walk<'_, '_> {
         let term = self.rebuild.emit(node.op, node.ty, &lanes);
         let graph = &*self.rebuild.builder.graph;
         if self.rebuild.parts(term).iter().all(|&part| graph.home(part).is_none()) {
-            self.state.terms[value.index()] = term;
+            self.define(value, term, term.is_legal());
         }
         term
+    }
+
+    #[inline]
+    fn define(&mut self, value: Value, term: Term, is_unchanged: bool) {
+        self.state.terms[value.index()] = term;
+        self.state.statuses[value.index()] =
+            if is_unchanged { Status::Unchanged } else { Status::Other };
     }
 
     /// Records `term` for a value that was assumed, not inferred, to have its facts.
     #[inline]
     fn define_assumed(&mut self, value: Value, term: Term) {
-        if term.is_legal() {
-            self.rebuild.builder.inherit(term.value(), self.old, value);
+        let builder = &mut self.rebuild.builder;
+        let is_unchanged = term.is_legal() && builder.graph[term.value()].op == self.old[value].op;
+        if is_unchanged {
+            builder.assume(term.value(), self.old.facts(value));
         }
-        self.state.terms[value.index()] = term;
+        self.define(value, term, is_unchanged);
     }
 
     #[inline]
     fn rebuild_node(&mut self, value: Value) {
         let node = &self.old[value];
         self.rebuild.builder.location = self.old.location(value);
-        match self.copy_if_legal(node).unwrap_or_else(|| self.legalize_node(value, node)) {
-            term if node.op.is_pinned() && node.ty != Type::NONE => {
-                self.define_assumed(value, term)
+        match self.legal_copy(node) {
+            Some((copy, Status::Unchanged)) => {
+                let new = self.rebuild.builder.add_again(copy, self.old.facts(value));
+                self.define(value, Term::legal(node.ty, new), true);
             }
-            term => self.state.terms[value.index()] = term,
+            copy => self.rebuild_changed(value, copy.map(|(copy, _)| copy)),
         }
     }
 
-    /// The common case: a node that needs only its operands replaced.
+    /// The common case: `node` with its operands replaced, if that is all it needs; and whether
+    /// they are all unchanged.
     #[inline]
-    fn copy_if_legal(&mut self, node: &Node) -> Option<Term> {
+    fn legal_copy(&mut self, node: &Node) -> Option<(Node, Status)> {
         let operands = self.old.operands_of(node);
         if operands.len() > 3
             || needs_more_than_copying(node)
@@ -308,20 +359,38 @@ impl Walk<'_, '_> {
         {
             return None;
         }
-        let (mut copy, mut first_type) = (*node, Type::NONE);
-        for (index, &operand) in operands.iter().enumerate().rev() {
-            let term = self.term(operand);
-            if !term.is_legal() || term.ty == Type::I1 && node.op == Op::Store {
-                return None;
+        let (mut copy, mut status, mut first_type) = (*node, Status::Unchanged, Type::NONE);
+        for index in (0..operands.len()).rev() {
+            let term = self.term(operands[index]);
+            if self.state.statuses[operands[index].index()] != Status::Unchanged {
+                status = term.is_legal().then_some(Status::Other)?;
             }
             copy.set_operand(index, term.value());
             first_type = term.ty;
         }
-        let is_legal = self.rebuild.target.is_legal(node.op, node.ty, first_type);
-        is_legal.then(|| Term::legal(node.ty, self.rebuild.builder.add(copy)))
+        let stores_bit = node.op == Op::Store && self.old.ty(operands[1]) == Type::I1;
+        (!stores_bit && self.rebuild.target.is_legal(node.op, node.ty, first_type))
+            .then_some((copy, status))
     }
 
+    /// Rebuilds a node that has no legal `copy`, or one that may simplify.
     #[inline(never)]
+    fn rebuild_changed(&mut self, value: Value, copy: Option<Node>) {
+        let node = &self.old[value];
+        let term = match copy {
+            Some(copy) => Term::legal(node.ty, self.rebuild.builder.add(copy)),
+            None => self.legalize_node(value, node),
+        };
+        if node.op.is_pinned() && node.ty != Type::NONE {
+            return self.define_assumed(value, term);
+        }
+        // A change spreads no further than to a node of the same kind, of which no more is known.
+        let graph = &*self.rebuild.builder.graph;
+        let is_alike =
+            |new: Value| graph[new].op == node.op && graph.facts(new) == self.old.facts(value);
+        self.define(value, term, term.is_legal() && is_alike(term.value()));
+    }
+
     fn legalize_node(&mut self, value: Value, node: &Node) -> Term {
         match node.op {
             Op::Argument => return self.state.arguments[node.detail as usize],
@@ -330,9 +399,7 @@ impl Walk<'_, '_> {
         }
         let operands = self.operand_terms(value);
         let legal = match (node.op, &operands[..]) {
-            (Op::Call, _) => {
-                self.rebuild.call_node(node.op, &self.old.calls[node.detail as usize], &operands)
-            }
+            (Op::Call, _) => self.call_node(node, &operands),
             (Op::InlineAsm, _) => self.assembly_node(node, &operands),
             (Op::Shuffle, &[a, b]) => {
                 return vector::shuffle(self.rebuild, a, b, self.old.shuffle_mask(node));
@@ -348,7 +415,18 @@ impl Walk<'_, '_> {
                 });
             }
         };
-        Term::legal(Type::NONE, self.rebuild.builder.add(legal))
+        Term::legal(Type::NONE, self.rebuild.builder.add_as_is(legal))
+    }
+
+    /// The legal form of a `Call`, `Invoke` or `TailCall`.
+    fn call_node(&mut self, node: &Node, operands: &[Term]) -> Node {
+        let call = &mut self.state.calls[node.detail as usize];
+        if !self.rebuild.is_legal_signature(&call.signature) {
+            return self.rebuild.call_node(node.op, call, operands);
+        }
+        self.state.passed.clear();
+        self.state.passed.extend(operands.iter().map(|operand| operand.value()));
+        self.rebuild.builder.call_node(node.op, std::mem::take(call), &self.state.passed)
     }
 
     /// All projections of a call are made at the first, since nothing may come between them.
@@ -356,10 +434,15 @@ impl Walk<'_, '_> {
         let (owner, index) = (projection.operand(0), projection.detail);
         let (node, legal) = (&self.old[owner], self.state.terms[owner.index()]);
         if self.projected.0 != owner {
-            let results = match node.op {
+            let split_results = match node.op {
                 Op::Call | Op::Invoke => {
-                    let results = &self.old.calls[node.detail as usize].signature.results;
-                    self.rebuild.receive_results(legal.value(), results)
+                    &self.state.calls[node.detail as usize].signature.results[..]
+                }
+                _ => &[],
+            };
+            let results = match node.op {
+                _ if !split_results.is_empty() => {
+                    self.rebuild.receive_results(legal.value(), split_results)
                 }
                 Op::InlineAsm | Op::AsmGoto => self.assembly_results(node, legal.value()),
                 _ if legal.is_legal() && self.rebuild.is_legal_type(projection.ty) => {

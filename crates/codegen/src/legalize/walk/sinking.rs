@@ -8,6 +8,8 @@ use cranelift_entity::packed_option::PackedOption;
 use sedge_dag::flow::Flow;
 use sedge_dag::{Block, Graph, Op, Uses, Value};
 
+use super::Status;
+
 /// How many levels of the dominator tree a search may climb.
 const MAX_CLIMB: u32 = 24;
 /// A node moves only to a block that runs at most this share of the times that its own does.
@@ -36,19 +38,19 @@ impl Sinking {
         self.first_move.resize(block_count, NO_MOVE);
     }
 
-    /// Chooses the nodes of `graph` that move, and marks them in `is_deferred`.
+    /// Chooses the nodes of `graph` that move, and marks them as deferred.
     pub(super) fn plan(
         &mut self,
         graph: &Graph,
         flow: &Flow,
         uses: &Uses,
-        is_deferred: &mut [bool],
+        statuses: &mut [Status],
     ) {
         self.needed_in.clear();
         self.needed_in.resize(graph.value_count(), None.into());
         self.has_effects.resize(graph.blocks.len(), false);
         for (block, data) in graph.blocks.iter().rev() {
-            for edge in graph.edges_from(block) {
+            for edge in &graph.edges[data.edges.range()] {
                 for &argument in graph.arguments(edge) {
                     self.note_use(graph, flow, argument, block);
                 }
@@ -57,29 +59,38 @@ impl Sinking {
             for value in
                 (data.nodes.start + data.param_count..data.nodes.end).rev().map(Value::from_u32)
             {
-                let (node, mut place) = (&graph[value], block);
+                if !uses.is_live(value) {
+                    continue;
+                }
+                let (node, needed, mut place) =
+                    (&graph[value], self.needed_in[value.index()], block);
                 if node.is_effect() {
                     has_effects |= !matches!(node.op, Op::Jump | Op::Branch | Op::Switch);
-                } else if !uses.is_live(value) {
-                    continue;
-                } else if let Some(needed) = self.needed_in[value.index()].expand()
-                    && needed != block
+                } else if needed != block.into()
+                    && graph.home(value).is_some()
                     && (node.is_shareable() || node.op == Op::Load && !has_effects)
+                    && let Some(needed) = needed.expand()
                     && let Some(colder) = self.destination(flow, block, needed, node.op == Op::Load)
                 {
-                    let next = std::mem::replace(
-                        &mut self.first_move[colder.index()],
-                        self.moves.len() as u32,
-                    );
-                    self.moves.push((value, next));
-                    (is_deferred[value.index()], place) = (true, colder);
+                    let first = &mut self.first_move[colder.index()];
+                    self.moves.push((value, std::mem::replace(first, self.moves.len() as u32)));
+                    (statuses[value.index()], place) = (Status::Deferred, colder);
                 }
                 for &operand in graph.operands_of(node) {
-                    self.note_use(graph, flow, operand, place);
+                    if place == block && operand.as_u32() >= data.nodes.start {
+                        self.needed_in[operand.index()] = block.into();
+                    } else {
+                        self.note_use(graph, flow, operand, place);
+                    }
                 }
             }
             self.has_effects[block.index()] = has_effects;
         }
+    }
+
+    #[inline]
+    pub(super) fn has_next(&self, block: Block) -> bool {
+        self.first_move[block.index()] != NO_MOVE
     }
 
     /// Takes the first of the nodes that move to `block` and are not yet taken.
@@ -93,21 +104,23 @@ impl Sinking {
 
     #[inline]
     fn note_use(&mut self, graph: &Graph, flow: &Flow, value: Value, user: Block) {
-        let Some(home) = graph.home(value) else { return };
         let needed = &mut self.needed_in[value.index()];
-        *needed = Some(match needed.expand() {
-            Some(earlier) if earlier == home || user == home => home,
-            Some(earlier) if earlier != user => {
-                let above =
-                    std::iter::successors(Some(user), |&b| Some(flow.cfg.immediate_dominator(b)));
-                above
-                    .take(MAX_CLIMB as usize)
-                    .find(|&b| flow.cfg.dominates(b, earlier))
-                    .unwrap_or(home)
+        let op = graph[value].op;
+        if op.is_placeless() || op.is_pinned() && op != Op::Load {
+            return;
+        }
+        let Some(home) = graph.home(value) else { return };
+        let mut block = user;
+        if let Some(earlier) = needed.expand() {
+            // A dominator has the lower number, so the later of the two cannot be the answer.
+            let (mut other, mut steps) = (earlier, 0);
+            while block != other && block.min(other) != home && steps < MAX_CLIMB {
+                (block, other) = (block.min(other), flow.cfg.immediate_dominator(block.max(other)));
+                steps += 1;
             }
-            _ => user,
-        })
-        .into();
+            block = if block == other { block } else { home };
+        }
+        *needed = block.into();
     }
 
     /// The lowest block, from `needed` up to but without `home`, to which a node had better move.

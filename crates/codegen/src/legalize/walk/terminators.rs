@@ -1,7 +1,7 @@
 //! The ends of blocks, and the edges that leave them.
 
 use cranelift_entity::EntityRef;
-use sedge_dag::{Block, Edge, Node, Op, Type, Value};
+use sedge_dag::{Block, Edge, Node, Op, Span, Type, Value};
 
 use super::Walk;
 use crate::legalize::Term;
@@ -19,21 +19,25 @@ impl Walk<'_, '_> {
             return true;
         }
         self.rebuild.builder.location = self.old.location(terminator);
-        let mut edges = std::mem::take(&mut self.state.edges);
-        edges.clear();
-        edges.extend(old_edges.iter().map(|edge| self.edge(edge)));
         match node.op {
             Op::Jump => {
+                let edge = self.edge(&old_edges[0]);
                 self.mark_exit(block);
-                self.rebuild.builder.jump_by(edges[0]);
+                self.rebuild.builder.jump_by(edge);
             }
             Op::Branch => {
+                let (yes, no) = (self.edge(&old_edges[0]), self.edge(&old_edges[1]));
                 self.mark_exit(block);
-                self.branch_on(block, node.operand(0), edges[0], edges[1], node.flags);
+                self.branch_on(block, node.operand(0), yes, no, node.flags);
             }
-            _ => self.end_rarely(block, terminator, &edges),
+            _ => {
+                let mut edges = std::mem::take(&mut self.state.edges);
+                edges.clear();
+                edges.extend(old_edges.iter().map(|edge| self.edge(edge)));
+                self.end_otherwise(block, terminator, &edges);
+                self.state.edges = edges;
+            }
         }
-        self.state.edges = edges;
         false
     }
 
@@ -43,6 +47,10 @@ impl Walk<'_, '_> {
 
     #[inline]
     fn edge(&mut self, edge: &Edge) -> Edge {
+        let target = self.state.blocks[edge.target.index()].entry;
+        if edge.arguments.is_empty() {
+            return Edge { target, arguments: Span::default(), ..*edge };
+        }
         self.state.passed.clear();
         for (&argument, param) in self.old.arguments(edge).iter().zip(self.old.params(edge.target))
         {
@@ -53,12 +61,11 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        let target = self.state.blocks[edge.target.index()].entry;
         self.rebuild.builder.edge(target, &self.state.passed, edge.weight)
     }
 
     /// Ends `block` with something other than a jump or a branch.
-    fn end_rarely(&mut self, block: Block, terminator: Value, edges: &[Edge]) {
+    fn end_otherwise(&mut self, block: Block, terminator: Value, edges: &[Edge]) {
         let (old, node) = (self.old, &self.old[terminator]);
         let operands = self.operand_terms(terminator);
         self.mark_exit(block);
@@ -83,9 +90,7 @@ impl Walk<'_, '_> {
                     edges,
                 );
             }
-            Op::Invoke | Op::TailCall => {
-                self.rebuild.call_node(node.op, &old.calls[node.detail as usize], &operands)
-            }
+            Op::Invoke | Op::TailCall => self.call_node(node, &operands),
             Op::AsmGoto => self.assembly_node(node, &operands),
             Op::IndirectBranch => Node::new(node.op, Type::NONE, &[operands[0].value()]),
             _ => *node,
@@ -93,7 +98,7 @@ impl Walk<'_, '_> {
         self.mark_exit(block);
         if legal.op == Op::Call {
             let call = self.rebuild.builder.add(legal);
-            let results = &old.calls[node.detail as usize].signature.results;
+            let results = &self.state.calls[node.detail as usize].signature.results;
             let results = self.rebuild.receive_results(call, results);
             return self.rebuild.return_results(&old.signature, &results);
         }
