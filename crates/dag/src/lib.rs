@@ -45,4 +45,4 @@ pub use op::{Flags, Op};
 pub use target::{Intrinsic, TargetInfo};
 pub use types::{FloatFormat, Type};
 pub use uses::Uses;
-pub use verify::verify;
+pub use verify::{has_valid_types, verify};

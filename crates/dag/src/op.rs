@@ -17,7 +17,7 @@ bitflags::bitflags! {
         const DISJOINT = 1 << 3;
         /// The operand of an extension or conversion is not negative.
         const NON_NEGATIVE = 1 << 4;
-        /// The operand of a bit count is not zero.
+        /// The operand of a count of leading or trailing zeros is not zero.
         const NON_ZERO = 1 << 5;
         const NO_NANS = 1 << 6;
         const NO_INFINITIES = 1 << 7;

@@ -115,8 +115,11 @@ fn exact<N: Number>(node: &Node, width: Width, [a, b, c]: [N; 3]) -> Result<N, F
             if is_signed && width.signed(&quotient) != quotient {
                 return Err(Failure::Undefined);
             }
+            if matches!(node.op, Op::URem | Op::SRem) {
+                return Ok(remainder);
+            }
             promise(Flags::EXACT, remainder == zero())?;
-            if matches!(node.op, Op::UDiv | Op::SDiv) { quotient } else { remainder }
+            quotient
         }
         Op::And => a & b,
         Op::Or => {
@@ -143,7 +146,8 @@ fn exact<N: Number>(node: &Node, width: Width, [a, b, c]: [N; 3]) -> Result<N, F
             promise(Flags::NSW, width.signed(&magnitude) == magnitude)?;
             magnitude
         }
-        Op::Ctpop | Op::Ctlz | Op::Cttz | Op::Bswap | Op::BitReverse => {
+        Op::Ctpop | Op::Bswap | Op::BitReverse => bit_by_bit(node.op, width, &a),
+        Op::Ctlz | Op::Cttz => {
             promise(Flags::NON_ZERO, a != zero())?;
             bit_by_bit(node.op, width, &a)
         }

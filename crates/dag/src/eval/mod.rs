@@ -90,8 +90,8 @@ pub fn evaluate(graph: &Graph, node: &Node, operands: &[&[Lane]]) -> Result<Vec<
     })
 }
 
-/// One lane of an operation that any poison operand makes poison.
-fn evaluate_lane(node: &Node, operand_type: Type, operands: &[&Lane]) -> Result<Lane, Failure> {
+/// One lane of arithmetic, a comparison or a conversion, which any poison operand makes poison.
+pub fn evaluate_lane(node: &Node, operand_type: Type, operands: &[&Lane]) -> Result<Lane, Failure> {
     let divides = matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem);
     if divides && operands[1].as_ref().is_none_or(|divisor| *divisor == BigUint::ZERO) {
         return Err(Failure::Undefined);

@@ -1,0 +1,18 @@
+//! Proves the rules that Sedge is built from, with z3. `docs/proofs.md` says what that shows.
+//!
+//! A rule is matched against symbolic values at each choice of types (`instance`, `expression`),
+//! which gives a claim (`rewrite`, `x64`) for the solver, or for a test where that cannot cope.
+
+mod cases;
+mod claim;
+mod expression;
+pub mod formula;
+mod instance;
+mod operations;
+mod prover;
+mod rewrite;
+mod solver;
+pub mod term;
+pub mod x64;
+
+pub use prover::{Effort, Purpose, Verdict, check};

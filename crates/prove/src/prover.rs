@@ -1,0 +1,235 @@
+//! Takes a rule through every choice of types, and says how far it could be shown right.
+
+use std::io;
+use std::time::Duration;
+
+use sedge_dag::Type;
+use sedge_rules::ast::Rule;
+
+use crate::cases::split_factor;
+use crate::claim::Claim;
+use crate::formula::{Formula, sample};
+use crate::instance::{Chooser, FLOAT_TYPES, Outcome, Stop};
+use crate::solver::{Answer, Solver};
+use crate::term::Term;
+use crate::x64::Table;
+use crate::{rewrite, x64};
+
+/// The widths that are combined with each other, in rules that have several.
+const COMBINED_WIDTHS: [u32; 10] = [1, 2, 3, 8, 16, 24, 32, 33, 64, 128];
+/// A product or quotient must be proved up to this width. Beyond it, the solver has less time.
+const NARROW_BITS: u32 = 8;
+const PRODUCT_LIMIT: Duration = Duration::from_secs(2);
+/// A test ends once the rule has fired this often, or has been tried this often.
+const WANTED_FIRINGS: u32 = 2000;
+const MAX_TRIALS: u32 = 50_000;
+
+/// What a set of rules is for.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Rewriting,
+    Selecting(&'a Table),
+}
+
+/// How far a rule could be shown right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// At each of this many choices of types.
+    Proved(usize),
+    /// It multiplies or divides. It is proved at narrow widths and at those of 16, 32 and 64 bits
+    /// that do not pass this one, and tested at the others.
+    PartlyProved(u32),
+    /// It held for all samples, but is about floats or applies only to wide products.
+    Tested,
+    /// The prover does not cover such rules, for this reason.
+    Beyond(&'static str),
+    /// The solver ran out of time, or a test never fired; this says where.
+    NotProved(String),
+    /// It is wrong, or can never fire; this says why.
+    Refuted(String),
+}
+
+/// How thorough to be.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// How long the solver may take over one choice of types.
+    pub time_limit: Duration,
+    /// Whether a rule is tried at every width from 1 to 64, and not only at some.
+    pub every_width: bool,
+}
+
+/// Checks one rule. Fails only if the solver cannot be run.
+pub fn check(rule: &Rule, purpose: Purpose, effort: Effort) -> io::Result<Verdict> {
+    let claims = match claims(rule, purpose, effort) {
+        Ok(claims) => claims,
+        Err(verdict) => return Ok(verdict),
+    };
+    let mut prover = Prover {
+        solver: Solver::start()?,
+        effort,
+        can_fire: false,
+        proved_width: 0,
+        has_tested: false,
+        has_given_up: false,
+    };
+    for (types, claim) in &claims {
+        if let Some(verdict) = prover.check(claim, types)? {
+            return Ok(verdict);
+        }
+    }
+    Ok(match prover {
+        Prover { can_fire: false, .. } => Verdict::Refuted("the rule can never fire".into()),
+        Prover { has_tested: false, .. } => Verdict::Proved(claims.len()),
+        Prover { proved_width: 0, .. } => Verdict::Tested,
+        Prover { proved_width, .. } => Verdict::PartlyProved(proved_width),
+    })
+}
+
+fn widest(types: &[Type]) -> u32 {
+    types.iter().map(|ty| ty.bits()).max().unwrap_or(0)
+}
+
+/// The rule's claim at each choice of types where it applies, narrowest first.
+fn claims(
+    rule: &Rule,
+    purpose: Purpose,
+    effort: Effort,
+) -> Result<Vec<(Vec<Type>, Claim)>, Verdict> {
+    let widths: Vec<u32> = match purpose {
+        Purpose::Selecting(_) => vec![1, 8, 16, 32, 64],
+        Purpose::Rewriting if effort.every_width => (1..=64).chain([128]).collect(),
+        Purpose::Rewriting => COMBINED_WIDTHS.into(),
+    };
+    let candidates: Vec<Type> = widths.into_iter().map(Type::int).chain(FLOAT_TYPES).collect();
+    let (mut claims, mut beyond) = (Vec::new(), None);
+    // The choices are the digits of a counter. Only those that a run asked for are counted through.
+    let mut digits: Vec<usize> = Vec::new();
+    loop {
+        let mut types = Vec::new();
+        let outcome = claim(rule, purpose, &mut || {
+            if digits.len() == types.len() {
+                digits.push(0);
+            }
+            types.push(candidates[digits[types.len()]]);
+            if is_worth_trying(&types) {
+                Ok(types[types.len() - 1])
+            } else {
+                Err(Stop::Inapplicable)
+            }
+        });
+        digits.truncate(types.len());
+        match outcome {
+            Ok(claim) => claims.push((types, claim)),
+            Err(Stop::Inapplicable) => {}
+            Err(Stop::Beyond(reason)) => _ = beyond.get_or_insert(reason),
+            Err(Stop::Wrong(problem)) => {
+                return Err(Verdict::Refuted(format!("at {types:?}, {problem}")));
+            }
+        }
+        while digits.pop_if(|digit| *digit + 1 == candidates.len()).is_some() {}
+        match digits.last_mut() {
+            Some(digit) => *digit += 1,
+            None => break,
+        }
+    }
+    claims.sort_by_key(|(types, _)| widest(types));
+    match beyond {
+        Some(reason) if claims.is_empty() => Err(Verdict::Beyond(reason)),
+        _ => Ok(claims),
+    }
+}
+
+fn claim(rule: &Rule, purpose: Purpose, choose: Chooser) -> Outcome<Claim> {
+    match purpose {
+        Purpose::Rewriting => rewrite::claim(rule, choose),
+        Purpose::Selecting(table) => x64::selection::claim(table, rule, choose),
+    }
+}
+
+/// Any one width is tried, with `i1` beside it; but of several, only some.
+fn is_worth_trying(types: &[Type]) -> bool {
+    let mut widths = types.iter().map(|ty| ty.bits());
+    widths.clone().all(|width| width == 1 || width == widest(types))
+        || widths.all(|width| COMBINED_WIDTHS.contains(&width))
+}
+
+struct Prover {
+    solver: Solver,
+    effort: Effort,
+    can_fire: bool,
+    /// The widest type so far at which the rule was proved, and whether any was only tested.
+    proved_width: u32,
+    has_tested: bool,
+    /// Whether the solver has run out of time on a product or a quotient.
+    has_given_up: bool,
+}
+
+impl Prover {
+    /// Gives a verdict if the claim fails.
+    fn check(&mut self, claim: &Claim, types: &[Type]) -> io::Result<Option<Verdict>> {
+        let (width, whole) = (widest(types), claim.formula(&claim.failure()));
+        let is_hard = |product: &Term| product.0.operands.iter().all(|term| term.value().is_none());
+        let is_common = width <= NARROW_BITS || [16, 32, 64].contains(&width);
+        if self.has_given_up
+            || !whole.is_transparent()
+            || !is_common && whole.products().any(is_hard)
+        {
+            return Ok(self.test(claim, types));
+        }
+        let may_give_up = width > NARROW_BITS && whole.products().next().is_some();
+        let limit = if may_give_up { PRODUCT_LIMIT } else { self.effort.time_limit };
+        self.can_fire = self.can_fire || matches!(self.ask(&claim.assumption)?, Answer::Example(_));
+        let goal = self.goal(claim)?;
+        let formula = claim.formula(&goal);
+        Ok(match self.solver.search(&formula, &goal, limit)? {
+            Answer::Impossible => {
+                self.proved_width = width;
+                None
+            }
+            Answer::Example(values) => {
+                let values = formula.run(|term| formula.position(term).map_or(0, |at| values[&at]));
+                Some(Verdict::Refuted(claim.explain(&values)))
+            }
+            Answer::TimedOut if may_give_up => {
+                self.has_given_up = true;
+                self.test(claim, types)
+            }
+            Answer::TimedOut => Some(Verdict::NotProved(format!("out of time at {types:?}"))),
+        })
+    }
+
+    fn ask(&mut self, goal: &Term) -> io::Result<Answer> {
+        self.solver.search(&Formula::new([goal]), goal, self.effort.time_limit)
+    }
+
+    /// That the claim fails, in a form that is easy on the solver.
+    fn goal(&mut self, claim: &Claim) -> io::Result<Term> {
+        if let Some(factor) = &claim.hints.factor {
+            let (cases, is_other) = split_factor(&claim.failure(), factor);
+            if matches!(self.ask(&(&claim.assumption & is_other))?, Answer::Impossible) {
+                return Ok(cases);
+            }
+        }
+        Ok(claim.hints.split_amounts(&claim.failure()))
+    }
+
+    /// Gives a verdict if the claim fails on some sample.
+    fn test(&mut self, claim: &Claim, types: &[Type]) -> Option<Verdict> {
+        let failure = claim.failure();
+        let formula = claim.formula(&failure);
+        let (mut random, mut firings) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..MAX_TRIALS {
+            let values = formula.run(|variable| sample(&mut random, variable.width()));
+            if values.holds(&failure) {
+                return Some(Verdict::Refuted(claim.explain(&values)));
+            }
+            firings += u32::from(values.holds(&claim.assumption));
+            if firings == WANTED_FIRINGS {
+                break;
+            }
+        }
+        self.has_tested = true;
+        self.can_fire |= firings > 0;
+        (firings == 0).then(|| Verdict::NotProved(format!("no sample fired it at {types:?}")))
+    }
+}

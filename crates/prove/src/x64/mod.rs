@@ -1,0 +1,47 @@
+//! The x86-64 instruction table as terms, and what its selection rules must do.
+
+mod meaning;
+pub(crate) mod selection;
+#[path = "../../../x64/build/table.rs"]
+#[allow(dead_code, reason = "the table's one reader, whose encodings are of no use here")]
+pub mod table;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, io};
+
+pub use meaning::{FLAGS, State};
+use table::Row;
+
+/// The rows of the instruction table that have a meaning, by name.
+pub struct Table(pub BTreeMap<String, Row>);
+
+impl Table {
+    /// Reads the `.table` files of `folder`.
+    pub fn read(folder: &Path) -> io::Result<Self> {
+        let mut rows = BTreeMap::new();
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "table") {
+                let parsed = table::parse(&fs::read_to_string(&path)?)
+                    .map_err(|error| io::Error::other(format!("{}:{error}", path.display())))?;
+                let meaningful = parsed.into_iter().filter(|row| !row.meaning.is_empty());
+                rows.extend(meaningful.map(|row| (row.name.clone(), row)));
+            }
+        }
+        Ok(Self(rows))
+    }
+}
+
+/// The row's widths, in bits.
+pub fn widths(row: &Row) -> impl Iterator<Item = u32> {
+    row.widths.chars().filter_map(|letter| "bwlq".find(letter)).map(|position| 8 << position)
+}
+
+/// The number of bits in an operand of this size, in an instruction of `width` bits.
+pub fn bits(size: table::Size, width: u32) -> u32 {
+    match size {
+        table::Size::Fraction(divisor) => width / u32::from(divisor),
+        table::Size::Fixed(bytes) => 8 * u32::from(bytes),
+    }
+}

@@ -1,0 +1,105 @@
+//! The prover accepts right rules and refutes wrong ones. These tests need z3.
+
+use std::path::Path;
+use std::time::Duration;
+
+use sedge_prove::x64::Table;
+use sedge_prove::{Effort, Purpose, Verdict, check};
+use sedge_rules::Source;
+
+fn verdict(text: &str, purpose: Purpose, time_limit: Duration) -> Verdict {
+    let rules = sedge_rules::parse(&[Source { name: "test".into(), text: text.into() }]).unwrap();
+    check(&rules[0], purpose, Effort { time_limit, every_width: false }).unwrap()
+}
+
+fn rewrite(text: &str) -> Verdict {
+    verdict(text, Purpose::Rewriting, Duration::from_secs(60))
+}
+
+fn selection(text: &str) -> Verdict {
+    let table = Table::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../x64/table")).unwrap();
+    verdict(text, Purpose::Selecting(&table), Duration::from_secs(60))
+}
+
+#[track_caller]
+fn assert_refuted(verdict: Verdict, words: &str) {
+    assert!(matches!(&verdict, Verdict::Refuted(text) if text.contains(words)), "{verdict:?}");
+}
+
+#[track_caller]
+fn assert_proved(verdict: Verdict) {
+    assert!(matches!(verdict, Verdict::Proved(_)), "{verdict:?}");
+}
+
+#[test]
+fn a_counter_example_names_the_values() {
+    let expected = "the result has another value
+    x: i8 = 0x7f (127)
+    source: i1 = 0x0
+    result: i1 = 0x1";
+    assert_eq!(rewrite("(icmp.sgt (add x:i8 1) x) => 1"), Verdict::Refuted(expected.into()));
+    assert_proved(rewrite("(icmp.sgt (add.nsw x:i8 1) x) => 1"));
+}
+
+#[test]
+fn poison_must_not_spread() {
+    assert_refuted(rewrite("(select:i1 c x 0) => (and c x)"), "x: i1 = poison");
+    assert_proved(rewrite("(select:i1 c x 0) => (and c (freeze x))"));
+    assert_refuted(rewrite("(freeze x) => x"), "the result is poison");
+    assert_refuted(rewrite("(sub x #c) => (add.keep x {-c})"), "flags(root) = [");
+    assert_refuted(rewrite("(shl (shl x #a) #b) => (shl x {a + b})"), "the result is poison");
+}
+
+#[test]
+fn behaviour_must_stay_defined() {
+    assert_refuted(rewrite("(sub 0 x) => (sdiv x -1)"), "behaviour is undefined");
+    assert_proved(rewrite("(udiv:i8 x x) => 1"));
+}
+
+#[test]
+fn a_fault_at_one_width_is_found() {
+    assert_refuted(rewrite("(rotl x (and n #m)) if m == width(x) - 1 => (rotl x n)"), "x: i3");
+    assert_refuted(rewrite("(and x #c) if c == 0xffff_ffff => x"), "x: i33");
+    assert_refuted(rewrite("(select c 1 0) => (zext c)"), "ill-typed at i1");
+}
+
+#[test]
+fn facts_are_not_certainties() {
+    assert_refuted(rewrite("(ctpop x) if !never_zero(x) => 0"), "another value");
+    assert_refuted(rewrite("(ashr x:int 1) if sign_bits(x) >= width(x) - 1 => x"), "another value");
+}
+
+#[test]
+fn wide_products_and_floats_are_tested() {
+    assert_refuted(rewrite("(mul x y) if width(x) == 24 => (mul x x)"), "x: i24");
+    assert_refuted(rewrite("(fadd x 0.0) => x"), "x: f16 = 0x8000");
+    assert_eq!(rewrite("(fadd x -0.0) => x"), Verdict::Tested);
+}
+
+#[test]
+fn a_rule_that_cannot_fire_is_an_error() {
+    assert_refuted(rewrite("(add x #c) if c < 0 => x"), "never fire");
+}
+
+#[test]
+fn a_time_out_is_no_proof() {
+    let rule = "(ctpop:i64 (bit_reverse x)) => (ctpop x)";
+    let verdict = verdict(rule, Purpose::Rewriting, Duration::from_millis(200));
+    assert!(matches!(verdict, Verdict::NotProved(_)), "{verdict:?}");
+}
+
+#[test]
+fn registers_hold_junk_above_narrow_values() {
+    assert_refuted(selection("(lshr:i8 x 1) => (SHR_IMM x 1)"), "the register of x");
+    assert_proved(selection("(lshr:i8 x 1) => (SHR_IMM:root x 1)"));
+    assert_refuted(selection("(add:i32 x y) => (ADD:i64 x y)"), "not extended");
+}
+
+#[test]
+fn encodings_have_limits() {
+    assert_refuted(selection("(add:i64 x #c) => (ADD_IMM x c)"), "another value");
+    assert_refuted(selection("(shl:i64 x #s) if s <= 4 => (LEA [x * {1 << s}])"), "the scale");
+    assert_refuted(selection("(load:i16 p) => (LOAD [p])"), "reads 32 bits");
+    assert_refuted(selection("(store p x:i16) => (STORE [p] x)"), "writes");
+    assert_refuted(selection("(cttz:i32 x) => (BSF x)"), "x: i32 = 0x0");
+}
