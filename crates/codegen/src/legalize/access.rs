@@ -2,7 +2,7 @@
 //!
 //! The lowest byte comes first in memory. A store clears the unused bits of the last byte.
 
-use sedge_dag::{Access, Flags, Op, Type};
+use sedge_dag::{Access, Facts, Flags, Op, Type};
 
 use super::{Parts, Rebuild, Term};
 
@@ -16,6 +16,7 @@ impl Rebuild<'_> {
     pub(super) fn load_integer(&mut self, ty: Type, address: Term, access: Access) -> Term {
         if ty == Type::I1 {
             let byte = self.load(Type::I8, address, 0, access);
+            self.builder.assume(byte.value(), Facts::zero_extended(Type::I8, 1));
             return self.truncate(ty, Flags::NUW, byte);
         }
         let layout = self.layout(ty);

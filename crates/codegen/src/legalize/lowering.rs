@@ -7,7 +7,7 @@ use super::{Operation, Rebuild, Term};
 
 /// A target's say in how illegal operations become legal ones.
 ///
-/// Every target has `i1`, `i64` with its shifts and plain arithmetic, and a register for each
+/// Every target has `i1`, `i64` with its shifts, plain arithmetic and high products, and a register for each
 /// float format that it accepts, if only to carry the bits.
 pub trait Lowering: VectorLowering {
     /// The target's own way to do a scalar `operation` that is not legal, asked for before the

@@ -3,7 +3,9 @@
 //! An expansion emits other operations through the same entry, so they too may be illegal. Each
 //! step goes to smaller types or plainer operations, which bounds the depth by the types alone.
 
-use sedge_dag::{Access, Error, Flags, FloatCondition, IntCondition, Op, Ordering, Type, Value};
+use sedge_dag::{
+    Access, Error, Facts, Flags, FloatCondition, IntCondition, Op, Ordering, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::{Parts, Rebuild, Term, vector};
@@ -98,6 +100,7 @@ impl Rebuild<'_> {
     fn intercept(&mut self, operation: &Operation<'_>) -> Option<Term> {
         match (operation.op, operation.operands) {
             (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, _) => self.divide_cheaply(operation),
+            (Op::Freeze, &[a]) if a.is_legal() && self.is_opaque(a.value()) => Some(a),
             // Only constant indices are legal.
             (Op::Extract | Op::Insert, _) => Some(vector::legalize(self, operation)),
             (Op::Select, &[condition, a, b])
@@ -110,6 +113,14 @@ impl Rebuild<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether `value` is just some bits from elsewhere, of which nothing is or will be assumed. No
+    /// later step can then tell it from its frozen self.
+    fn is_opaque(&self, value: Value) -> bool {
+        let node = &self.builder.graph[value];
+        matches!(node.op, Op::Load | Op::Argument | Op::Project)
+            && self.builder.facts(value) == Facts::unknown(node.ty)
     }
 
     fn expand_scalar(&mut self, operation: &Operation<'_>) -> Option<Term> {
@@ -129,9 +140,10 @@ impl Rebuild<'_> {
             (Op::Select, &[condition, a, b]) => {
                 Some(self.expand_select(operation, condition, a, b))
             }
-            (Op::Freeze, &[a]) => {
+            (Op::Freeze, &[a]) if !a.is_legal() => {
                 let parts = self.parts(a).into_iter();
-                let parts: Parts = parts.map(|part| self.builder.unary(op, part)).collect();
+                let parts: Parts =
+                    parts.map(|part| self.unary(op, self.term(part)).value()).collect();
                 Some(self.assemble(ty, &parts))
             }
             (Op::ZExt | Op::SExt | Op::AnyExt, &[a]) => Some(self.extend(op, ty, a)),

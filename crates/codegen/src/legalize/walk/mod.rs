@@ -5,6 +5,7 @@
 mod assembly;
 mod conditions;
 mod loads;
+mod selects;
 mod sinking;
 mod stores;
 mod terminators;
@@ -223,6 +224,10 @@ impl Walk<'_, '_> {
             if !node.is_shareable() && self.hold_or_release(value, node) {
                 return;
             }
+            if matches!(node.op, Op::FDiv | Op::Sqrt) && self.is_only_selected(value) {
+                self.state.statuses[value.index()] = Status::Deferred;
+                return;
+            }
             if matches!(node.op, Op::Trunc | Op::And | Op::Or | Op::LShr | Op::AShr) {
                 self.rebuild.builder.location = self.old.location(value);
                 if let Some(term) = self.reload(node) {
@@ -397,6 +402,11 @@ impl Walk<'_, '_> {
             Op::Project => return self.project(node),
             _ => {}
         }
+        if node.op == Op::Select
+            && let Some(term) = self.select_by_branch(value, node)
+        {
+            return term;
+        }
         let operands = self.operand_terms(value);
         let legal = match (node.op, &operands[..]) {
             (Op::Call, _) => self.call_node(node, &operands),
@@ -465,6 +475,7 @@ fn needs_more_than_copying(node: &Node) -> bool {
         Op::Argument | Op::Project | Op::Call | Op::InlineAsm | Op::Shuffle | Op::Select => true,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::AtomicRmw | Op::CompareExchange => true,
         Op::Extract | Op::Insert => true,
+        Op::Freeze => true,
         _ => false,
     }
 }
