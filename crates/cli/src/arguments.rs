@@ -113,6 +113,10 @@ pub struct CodeFlags {
     #[arg(long, help_heading = "Looking inside")]
     few_registers: bool,
 
+    /// Make only the first N rewrites and optional steps, and name the last
+    #[arg(long, value_name = "N", help_heading = "Looking inside")]
+    bisect_limit: Option<u64>,
+
     /// Print each function after these passes
     #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Looking inside")]
     #[arg(value_parser = printable_passes())]
@@ -275,6 +279,7 @@ impl CodeFlags {
             (self.function_sections, self.data_sections);
         (options.verify, options.few_registers) = (self.verify, self.few_registers);
         (options.threads, options.time_passes) = (self.threads, self.time_passes);
+        options.bisect_limit = self.bisect_limit;
         options.print_functions = self.filter_print_funcs.clone();
         options.print_after = self.print_after.clone();
         if self.print_after_all {

@@ -4,6 +4,7 @@
 //! [`Graph`], which is never edited. Passes read one graph and make the next through a [`Builder`],
 //! which folds, simplifies and shares nodes as they arrive.
 
+mod bisection;
 mod builder;
 mod call;
 pub mod cfg;
@@ -26,6 +27,7 @@ mod types;
 mod uses;
 mod verify;
 
+pub use bisection::Bisection;
 pub use builder::{Builder, BuilderState};
 pub use call::{
     AbiValue, AsmDialect, Call, Clause, Convention, ExceptionType, Extension, InlineAsm,

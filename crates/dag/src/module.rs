@@ -41,12 +41,16 @@ pub struct Module {
     /// Present if line tables are wanted.
     pub debug: Option<DebugInfo>,
     pub options: Options,
+    /// Present if only so many optimizations may be made.
+    pub bisection: Option<crate::Bisection>,
 }
 
 /// The choices, from the command line and the module's flags, that all code must agree on.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub opt_level: OptLevel,
+    /// Whether nodes are kept just as they are made, as an interpreter that judges the rest wants.
+    pub verbatim: bool,
     /// Whether the code must run at any address.
     pub position_independent: bool,
     /// Whether the code goes into an executable, and not a shared library.
@@ -62,6 +66,17 @@ pub struct Options {
     pub protect_returns: bool,
     /// The stack alignment at calls, where it is not the target's own.
     pub stack_align: Option<u32>,
+    pub stack_guard: StackGuard,
+}
+
+/// Where the value of stack canaries is kept, as far as that is not the target's own choice.
+#[derive(Clone, Debug, Default)]
+pub struct StackGuard {
+    /// Whether it is the variable `__stack_chk_guard`, and not in the thread's control block.
+    pub is_global: bool,
+    /// The name of the register through which that block is reached, or nothing.
+    pub register: Name,
+    pub offset: Option<i32>,
 }
 
 /// How hard to work for fast code.
@@ -305,6 +320,12 @@ pub struct FunctionSource {
 }
 
 impl Module {
+    /// Whether a pass should make its costly choices, called `what`, for the function at hand.
+    pub fn optimizes(&self, what: &str) -> bool {
+        self.options.opt_level != OptLevel::None
+            && self.bisection.as_ref().is_none_or(|bisection| bisection.allows(|| what.to_owned()))
+    }
+
     /// The name by which assembly and the symbol table know `symbol`; no two are the same.
     pub fn assembly_name(&self, symbol: Symbol) -> Cow<'_, [u8]> {
         let SymbolData { name, linkage, definition, .. } = &self.symbols[symbol];

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use sedge_codegen::encode::assemble_module;
 use sedge_codegen::target::Target;
 use sedge_dag::module::{self, CodeModel, Definition, TlsModel};
-use sedge_dag::{Module, Symbol};
+use sedge_dag::{Bisection, Module, Symbol};
 use sedge_emit::{AssemblyWriter, ObjectBuilder, Program};
 use sedge_llvm::{ModuleMap, Settings};
 
@@ -117,12 +117,13 @@ impl<'a> Compiler<'a> {
             return Err(Error::new(ErrorKind::Invalid, format!("no pass `{unknown}` can print")));
         }
         let source = self.step(name, "open", || sedge_llvm::Module::open(input, name))?;
-        let (family, module, map) = self.step(name, "declare", || {
+        let (family, mut module, map) = self.step(name, "declare", || {
             let own_triple = String::from_utf8_lossy(&source.triple);
             let family = Family::of(self.options.triple.as_deref().unwrap_or(&own_triple))?;
             let (module, map) = sedge_llvm::lower_module(&source, &self.settings(&source, family))?;
             Ok::<_, Failure>((family, module, map))
         })?;
+        module.bisection = self.options.bisect_limit.map(Bisection::new);
         let targets = module.cpus.values().map(|cpu| (family.target)(&cpu.name, &cpu.features));
         Ok(Opened { name, targets: targets.collect(), source, module, map, family })
     }
@@ -171,9 +172,9 @@ impl<'a> Compiler<'a> {
         });
         let functions: Vec<(Symbol, &dyn Target)> = bodies.collect();
         let sizes: Vec<usize> = functions.iter().map(|each| map.body_size(each.0)).collect();
-        // Dumps are written as they are made, so they are in order only if one thread makes them.
-        let threads =
-            options.threads.filter(|_| options.print_after.is_empty()).map_or(1, usize::from);
+        // Dumps and steps are in order only if one thread makes them.
+        let is_ordered = !options.print_after.is_empty() || module.bisection.is_some();
+        let threads = options.threads.filter(|_| !is_ordered).map_or(1, usize::from);
         let compile = |work: &mut Workspace, index: usize| {
             let (function, target) = functions[index];
             let job = Job { options, source, map, module, function, target, assembly_names };
@@ -183,7 +184,11 @@ impl<'a> Compiler<'a> {
             let function = functions[index].0;
             let site = Site { file, function: Some(&module.symbols[function].name), pass: "emit" };
             self.timings.time(site.pass, || site.attempt(|| gather(function, product)))
-        })
+        })?;
+        if let Some(bisection) = &module.bisection {
+            self.log(format_args!("bisect: there were {} steps\n", bisection.steps()));
+        }
+        Ok(())
     }
 
     fn run_passes(&self, file: &str, job: &Job<'_, '_>, work: &mut Workspace) -> Result<(), Error> {
@@ -197,6 +202,14 @@ impl<'a> Compiler<'a> {
                 if is_shown && print_after.iter().any(|wanted| wanted == pass.name()) {
                     let (name, dump) = (String::from_utf8_lossy(name), pass.dump(job, work));
                     self.log(format_args!("; {name} after {}\n{dump}\n", pass.name()));
+                }
+                if let Some(step) =
+                    job.module.bisection.as_ref().and_then(|b| b.take_last_allowed())
+                {
+                    let (name, pass) = (String::from_utf8_lossy(name), pass.name());
+                    self.log(format_args!(
+                        "bisect: the last step was in `{name}`, {pass}: {step}\n"
+                    ));
                 }
                 if *verify {
                     self.timings.time("verify", || pass.verify(job, work))?;

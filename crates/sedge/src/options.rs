@@ -31,6 +31,8 @@ pub struct Options {
     pub verify: bool,
     /// Whether only a handful of registers are used, so that small tests spill.
     pub few_registers: bool,
+    /// If set, only this many rewrites and optional steps are made, and the last goes to the log.
+    pub bisect_limit: Option<u64>,
     /// The names of the [`passes`](crate::passes) after which each function goes to the log.
     pub print_after: Vec<String>,
     /// If not empty, the names of the only functions that `print_after` shows.

@@ -59,8 +59,8 @@ pub(crate) static PASSES: [Pass; 9] = [
         makes: Form::Machine,
         run: |job, work| {
             let Options { few_registers, verify, .. } = *job.options;
-            let opt_level = job.module.options.opt_level;
-            let options = allocate::Options { few_registers, verify, opt_level };
+            let optimize = job.module.optimizes("splitting and hoisting");
+            let options = allocate::Options { few_registers, verify, optimize };
             Ok(work.allocator.run(&mut work.mir, &work.flow, job.target, options)?)
         },
     },
@@ -80,8 +80,8 @@ pub(crate) static PASSES: [Pass; 9] = [
         run: |job, work| {
             let info = job.module.function(job.function);
             let optimize_size = info.is_some_and(|info| info.optimize_size || info.minimize_size);
-            let options =
-                layout::Options { opt_level: job.module.options.opt_level, optimize_size };
+            let optimize = job.module.optimizes("ordering, merging and copying blocks");
+            let options = layout::Options { optimize, optimize_size };
             work.layout.run(&mut work.mir, job.target, options);
             Ok(())
         },
@@ -91,7 +91,10 @@ pub(crate) static PASSES: [Pass; 9] = [
         summary: "improves neighbouring instructions",
         makes: Form::Machine,
         run: |job, work| {
-            job.target.peephole(&mut work.mir);
+            if job.module.bisection.as_ref().is_none_or(|it| it.allows(|| "the whole pass".into()))
+            {
+                job.target.peephole(&mut work.mir);
+            }
             Ok(())
         },
     },

@@ -5,7 +5,6 @@
 //! is split once, into the room that is left. Only an instruction that is left without any register
 //! evicts, and each eviction makes its victim settle for less, so the process ends.
 
-use sedge_dag::module::OptLevel;
 use sedge_dag::{Error, Result};
 
 use super::Options;
@@ -110,12 +109,8 @@ impl Assignment {
             let is_thinned = options.few_registers && function.extra_operands.is_empty();
             self.allowed[class as usize] = if is_thinned { few_of(all, function) } else { all };
         }
-        let budget = match options.opt_level {
-            OptLevel::Full if webs.is_exact => {
-                SPLITTING_BUDGET.0 * program.insts.len() + SPLITTING_BUDGET.1
-            }
-            _ => 0,
-        };
+        let budget = SPLITTING_BUDGET.0 * program.insts.len() + SPLITTING_BUDGET.1;
+        let budget = if options.optimize && webs.is_exact { budget } else { 0 };
         Assigner { state: self, program, webs, function, machine, budget }.run()
     }
 

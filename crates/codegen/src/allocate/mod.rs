@@ -24,7 +24,6 @@ mod webs;
 
 use sedge_dag::Result;
 use sedge_dag::flow::Flow;
-use sedge_dag::module::OptLevel;
 
 use crate::mir::{Function, Machine};
 
@@ -35,7 +34,8 @@ pub struct Options {
     pub few_registers: bool,
     /// Check the result symbolically.
     pub verify: bool,
-    pub opt_level: OptLevel,
+    /// Whether to split across blocks, and to keep constants through loops.
+    pub optimize: bool,
 }
 
 /// The allocator, with the memory that it reuses from function to function.

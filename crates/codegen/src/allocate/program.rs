@@ -8,7 +8,6 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::{Flow, Loop};
-use sedge_dag::module::OptLevel;
 
 use super::Options;
 use super::occupancy::{CHUNK, Occupancy};
@@ -204,7 +203,7 @@ impl Program {
         for block in reader.function.blocks.keys() {
             let worth_keeping = |&inner: &Loop| {
                 let header = flow.loops[inner].header;
-                options.opt_level != OptLevel::None
+                options.optimize
                     && reader.program.loop_ends[inner.index()].index() - header.index()
                         < MAX_HOISTING_SPAN
                     && flow.frequency(block) * flow.loops[inner].iterations

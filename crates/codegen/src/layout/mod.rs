@@ -7,7 +7,6 @@ mod tails;
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
-use sedge_dag::module::OptLevel;
 
 use crate::mir::{Block, Function, Inst, Machine, Opcode, Traits};
 
@@ -17,7 +16,8 @@ const LOOP_ALIGN_LOG2: u8 = 4;
 /// What to lay out for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    pub opt_level: OptLevel,
+    /// Whether to order the blocks by frequency, and to merge and copy them.
+    pub optimize: bool,
     /// Neither copy blocks nor pad for alignment.
     pub optimize_size: bool,
 }
@@ -40,14 +40,13 @@ impl Layout {
         if function.blocks.len() == 1 {
             return function.layout.push(Block::ENTRY);
         }
-        let optimizes = options.opt_level != OptLevel::None;
         self.thread_jumps(function, machine);
-        if optimizes && self.tails.merge(function, machine) {
+        if options.optimize && self.tails.merge(function, machine) {
             self.thread_jumps(function, machine);
         }
         let successors = |block| function.edges_from(block).iter().map(|edge| edge.target);
         self.flow.cfg.compute(function.blocks.len(), successors);
-        if !optimizes {
+        if !options.optimize {
             return function.layout.extend_from_slice(self.flow.cfg.reverse_postorder());
         }
         self.flow.find_loops();

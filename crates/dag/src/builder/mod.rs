@@ -74,6 +74,9 @@ impl<'a> Builder<'a> {
     /// The value of `node`: simplified, shared or, failing that, appended to the current block.
     #[inline]
     pub fn add(&mut self, mut node: Node) -> Value {
+        if self.module.options.verbatim {
+            return self.add_as_is(node);
+        }
         if node.is_shareable() && !node.op.is_placeless() {
             return self.simplify(node);
         }

@@ -39,7 +39,7 @@ impl Builder<'_> {
             self.depth += 1;
             let rewritten = self.rewrite(&node);
             self.depth -= 1;
-            if let Some(value) = rewritten {
+            if let Some(value) = rewritten.filter(|&value| self.may_replace(&node, value)) {
                 return value;
             }
         }
@@ -48,6 +48,14 @@ impl Builder<'_> {
             Some(constant) => self.int(node.ty, constant),
             None => self.share(node, |_| facts),
         }
+    }
+
+    #[inline]
+    fn may_replace(&self, node: &Node, value: Value) -> bool {
+        self.module.bisection.as_ref().is_none_or(|bisection| {
+            let (from, to) = (node.op.name(), self.graph[value].op.name());
+            bisection.allows(|| format!("a rewrite of `{from}` on {} to `{to}` ({value})", node.ty))
+        })
     }
 
     /// Folds `node`, or else moves its constant to the right.

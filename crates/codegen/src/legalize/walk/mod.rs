@@ -12,7 +12,6 @@ mod terminators;
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
-use sedge_dag::module::OptLevel;
 use sedge_dag::prediction::Predictor;
 use sedge_dag::{Access, Block, Call, Edge, Graph, Node, Op, Type, Uses, Value};
 use sinking::Sinking;
@@ -87,7 +86,7 @@ impl WalkState {
         self.statuses.resize(old.value_count(), Status::Other);
         self.find_sole_arguments(old);
         rebuild.is_reducible = self.is_reducible(old);
-        let optimizes = rebuild.builder.module.options.opt_level != OptLevel::None;
+        let optimizes = rebuild.builder.module.optimizes("combining");
         self.sinking.reset(old.blocks.len());
         if optimizes && old.blocks.len() > 2 {
             self.flow.weigh(old);
