@@ -1,0 +1,96 @@
+//! A seeded generator of LLVM programs whose behaviour is defined, aimed at what C never produces.
+//!
+//! A program is a few functions, each calling only later ones. Their control flow is any graph at
+//! all; every edge that closes a cycle burns fuel, so they end. What they compute is stirred into
+//! one number, which `test` returns and `main` prints.
+
+mod body;
+mod calls;
+mod control;
+mod floats;
+mod integers;
+mod memory;
+mod types;
+mod vectors;
+
+use fastrand::Rng;
+
+use self::body::Body;
+use self::calls::Signature;
+use self::types::Ty;
+
+/// The function of a generated program that returns its result.
+pub const ENTRY: &str = "test";
+
+/// The size of the global and local buffers that loads and stores share.
+const BUFFER_SIZE: u32 = 256;
+
+const SUPPORT: &str = r#"target triple = "x86_64-unknown-linux-gnu"
+@hash = internal global i64 0
+@fuel = internal global i32 12
+@format = private constant [5 x i8] c"%lu\0A\00"
+@_ZTIi = external constant ptr
+declare i32 @printf(ptr, ...)
+declare i32 @memcmp(ptr, ptr, i64)
+declare i32 @__gxx_personality_v0(...)
+declare ptr @__cxa_allocate_exception(i64)
+declare void @__cxa_throw(ptr, ptr, ptr)
+declare ptr @__cxa_begin_catch(ptr)
+declare void @__cxa_end_catch()
+define internal void @throw_if(i1 %c) noinline {
+  br i1 %c, label %throw, label %return
+throw:
+  %e = call ptr @__cxa_allocate_exception(i64 4)
+  call void @__cxa_throw(ptr %e, ptr @_ZTIi, ptr null)
+  unreachable
+return:
+  ret void
+}
+define i32 @main() {
+  %r = call i64 @test()
+  %n = call i32 (ptr, ...) @printf(ptr @format, i64 %r)
+  ret i32 0
+}
+"#;
+
+/// What one program is mostly made of, so that each kind of value meets its like.
+struct Palette {
+    types: Vec<Ty>,
+}
+
+impl Palette {
+    fn new(rng: &mut Rng) -> Self {
+        let (floats, vectors) = (rng.u8(..3) * rng.u8(..2), rng.u8(..4) * rng.u8(..2));
+        let mut types = vec![Ty::int(32), Ty::I64];
+        types.extend((0..rng.u8(1..5)).map(|_| Ty::random_int(rng)));
+        types.extend((0..2 * floats).map(|_| Ty::random_float(rng)));
+        for _ in 0..vectors {
+            types.extend([Ty::random_vector(rng); 3]);
+        }
+        Self { types }
+    }
+
+    fn pick(&self, rng: &mut Rng) -> Ty {
+        types::pick(rng, &self.types)
+    }
+}
+
+/// The text of the program with this seed.
+pub fn generate(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let palette = Palette::new(&mut rng);
+    let mut signatures = vec![Signature::entry()];
+    for index in 0..rng.usize(0..4) {
+        let like = signatures.last().filter(|_| index > 0);
+        signatures.push(Signature::random(index, like, &palette, &mut rng));
+    }
+    let bytes: String = (0..BUFFER_SIZE)
+        .map(|_| format!("\\{:02X}", rng.u8(..)))
+        .collect();
+    let mut text =
+        format!("{SUPPORT}@buffer = global [{BUFFER_SIZE} x i8] c\"{bytes}\", align 64\n");
+    for (index, signature) in signatures.iter().enumerate() {
+        text += &Body::new(signature, &signatures[index + 1..], &palette, &mut rng).write();
+    }
+    text
+}
