@@ -1,6 +1,6 @@
 ; A counter is changed in place, and the flags of that instruction decide the branch.
 
-@counter = global i32 0
+@counter = dso_local global i32 0
 
 ; The test is of the old value, against a neighbour of the amount.
 define i64 @was_last(i32 %start) noinline {

@@ -1,7 +1,7 @@
 //! The registers of values, and the conversions that share their operand's register.
 
 use sedge_codegen::mir::{Inst, Reg, RegClass};
-use sedge_dag::{Graph, Op, Type, Value};
+use sedge_dag::{Graph, IntCondition, Op, Type, Value};
 
 use super::{Selector, natural_width};
 
@@ -121,6 +121,11 @@ impl Selector<'_> {
             Op::ZExt if node.ty == Type::I8 => true,
             Op::ZExt => node.ty.is_int() && self.is_zero_extended(node.operand(0)),
             Op::SExt => self.cx.signed_width(node.operand(0)) != 0,
+            Op::Icmp => {
+                node.int_condition() == IntCondition::Ne
+                    && self.graph.constant(node.operand(1)) == Some(0)
+                    && self.graph.facts(node.operand(0)).fits_unsigned(1)
+            }
             Op::Freeze => self.graph[node.operand(0)].op != Op::Undef && node.ty != Type::F80,
             Op::Shuffle | Op::Extract => crate::vector::is_lowest_part(self.graph, node),
             Op::Bitcast => home_of(node.ty) == home_of(self.graph.ty(node.operand(0))),
