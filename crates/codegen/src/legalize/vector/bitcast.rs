@@ -3,9 +3,9 @@
 use sedge_dag::{Error, Op, Type, Value};
 
 use super::lanes::{self, Lanes};
-use super::registers::{filling, is_packed, register_type, retyped, smallest_width};
+use super::registers::{filling, is_packed, register_type, registers, retyped, smallest_width};
 use super::{add, masks};
-use crate::legalize::{Parts, Rebuild, Term};
+use crate::legalize::{Parts, Rebuild, Term, Terms};
 
 pub(super) fn bitcast(rebuild: &mut Rebuild<'_>, ty: Type, source: Term) -> Term {
     let is_plain = |ty: Type| is_packed(rebuild, ty) && ty.element() != Type::I1;
@@ -95,15 +95,29 @@ fn to_integer(rebuild: &mut Rebuild<'_>, vector: Term) -> Term {
             (0..count).map(|index| lanes::lane(rebuild, wide, index).value()).collect();
         return from_words(rebuild, ty, &words);
     }
-    let mut whole = rebuild.zero(ty);
+    let mut words = Terms::from_elem(rebuild.zero(Type::I64), ty.bits().div_ceil(64) as usize);
     for index in 0..vector.ty.lanes() {
         let lane = lanes::lane(rebuild, vector, index);
         let bits = rebuild.bitcast(element.as_int(), lane);
-        let bits = rebuild.convert(Op::ZExt, ty, bits);
-        let bits = rebuild.shift(Op::Shl, bits, index * element.bits());
-        whole = rebuild.binary(Op::Or, whole, bits);
+        let bits = rebuild.convert(Op::ZExt, whole_words(element), bits);
+        for (piece, offset) in
+            registers(rebuild, bits).into_iter().zip((index * element.bits()..).step_by(64))
+        {
+            let (at, shift) = (offset as usize / 64, offset % 64);
+            let low = rebuild.shift(Op::Shl, piece, shift);
+            words[at] = rebuild.binary(Op::Or, words[at], low);
+            if shift > 0 && at + 1 < words.len() {
+                let high = rebuild.shift(Op::LShr, piece, 64 - shift);
+                words[at + 1] = rebuild.binary(Op::Or, words[at + 1], high);
+            }
+        }
     }
-    whole
+    from_words(rebuild, ty, &words.iter().map(|word| word.value()).collect::<Parts>())
+}
+
+/// The integer of as many 64-bit words as a `ty` needs.
+fn whole_words(ty: Type) -> Type {
+    Type::int(ty.bits().next_multiple_of(64))
 }
 
 fn from_integer(rebuild: &mut Rebuild<'_>, ty: Type, whole: Term) -> Term {
@@ -116,13 +130,25 @@ fn from_integer(rebuild: &mut Rebuild<'_>, ty: Type, whole: Term) -> Term {
         return from_lowest_lane(rebuild, ty, word);
     }
     if is_packed(rebuild, ty) {
-        let words = super::registers::registers(rebuild, whole);
+        let words = registers(rebuild, whole);
         let wide = lanes::build(rebuild, &words);
         return reinterpreted(rebuild, ty, wide);
     }
+    let whole = rebuild.convert(Op::AnyExt, whole_words(ty), whole);
+    let words = registers(rebuild, whole);
     let scalars = (0..ty.lanes()).map(|index| {
-        let bits = rebuild.shift(Op::LShr, whole, index * element.bits());
-        let bits = rebuild.convert(Op::Trunc, element.as_int(), bits);
+        let (start, end) = (index * element.bits(), (index + 1) * element.bits());
+        let pieces = (start..end).step_by(64).map(|offset| {
+            let (at, shift) = (offset as usize / 64, offset % 64);
+            let low = rebuild.shift(Op::LShr, words[at], shift);
+            if shift == 0 || end <= 64 * (at as u32 + 1) {
+                return low.value();
+            }
+            let high = rebuild.shift(Op::Shl, words[at + 1], 64 - shift);
+            rebuild.binary(Op::Or, low, high).value()
+        });
+        let pieces: Parts = pieces.collect();
+        let bits = from_words(rebuild, element.as_int(), &pieces);
         rebuild.bitcast(element, bits)
     });
     let scalars: Lanes = scalars.collect();
