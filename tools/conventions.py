@@ -3,7 +3,7 @@
 
 Each seed makes a module of callers and one of callees, with random signatures. Callees check their
 arguments and overwrite every register; callers check the results and the values that they kept.
-Some calls pass through a required tail call. All three pairings with Sedge in them must run clean.
+Some calls pass through a required tail call, which is always Sedge's when the other side is llc's.
 
     tools/conventions.py "target/release/sedge --verify" --seeds 20 --cpu x86-64-v3
 """
@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 CONVENTIONS = [
@@ -35,9 +35,7 @@ VECTORS = [
 ]
 TYPES = INTS * 2 + list(FLOAT_BITS) + ["float", "double"] * 3 + VECTORS
 REGISTERS = "rax rbx rcx rdx rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split()
-CLOBBERS = ",".join(
-    f"~{{{name}}}" for name in REGISTERS + [f"xmm{n}" for n in range(16)]
-)
+CLOBBERS = ",".join(f"~{{{name}}}" for name in REGISTERS + [f"xmm{n}" for n in range(16)])
 HEADER = 'target triple = "x86_64-unknown-linux-gnu"\ndeclare void @expect(i1 zeroext)\n'
 SIDES = ("caller", "callee", "forwarder")
 SUPPORT = """#include <stdlib.h>
@@ -58,11 +56,7 @@ def constant(rng: random.Random, ty: str) -> str:
     if ty.startswith("<"):
         lanes, element = ty[1:-1].split(" x ")
         return (
-            "<"
-            + ", ".join(
-                f"{element} {constant(rng, element)}" for _ in range(int(lanes))
-            )
-            + ">"
+            "<" + ", ".join(f"{element} {constant(rng, element)}" for _ in range(int(lanes))) + ">"
         )
     if ty in ("float", "double"):
         return "0x" + struct.pack(">d", rng.randrange(1 << 20) / 64).hex()
@@ -96,7 +90,7 @@ class Parameter:
 
 @dataclass
 class Test:
-    """One call, as lines of IR that are added to as they are needed."""
+    """Random values, and the lines of IR that load and check them."""
 
     rng: random.Random
     number: int
@@ -119,27 +113,15 @@ class Test:
             # llc crashes if only one of this convention's registers is left for a pair.
             if self.convention == "preserve_nonecc" and ty == "i128" and len(made) > 2:
                 continue
-            attributes = (
-                rng.choice(["", "signext", "zeroext"]) if ty in ("i8", "i16") else ""
-            )
+            attributes = rng.choice(["", "signext", "zeroext"]) if ty in ("i8", "i16") else ""
             if rng.random() < 0.08 and self.convention not in POPPING:
                 ty = f"i{8 * rng.choice([1, 3, 7, 12, 24, 41, 300])}"
-                attributes = (
-                    f"byval([{bits(ty) // 8} x i8]) align {rng.choice([1, 8, 16])}"
-                )
+                attributes = f"byval([{bits(ty) // 8} x i8]) align {rng.choice([1, 8, 16])}"
             made.append(Parameter(ty, constant(rng, ty), attributes))
-        roles = (
-            ["swiftself", "swiftasync"]
-            if self.convention.startswith("swift")
-            else ["nest"]
-        )
+        roles = ["swiftself", "swiftasync"] if self.convention.startswith("swift") else ["nest"]
         for role in roles:
             if rng.random() < 0.25 and self.convention != "preserve_nonecc":
-                made.append(
-                    Parameter(
-                        "ptr", f"inttoptr (i64 {rng.getrandbits(40)} to ptr)", role
-                    )
-                )
+                made.append(Parameter("ptr", f"inttoptr (i64 {rng.getrandbits(40)} to ptr)", role))
         return made
 
     def variable(self, ty: str, value: str) -> str:
@@ -169,136 +151,112 @@ class Test:
         ]
 
 
-def define(head: str, lines: list[str]) -> str:
-    return f"define {head} nounwind {{\n  " + "\n  ".join(lines) + "\n}"
+class Call(Test):
+    """A test's signature, and the three functions that have it."""
 
+    def __init__(self, rng: random.Random, number: int) -> None:
+        super().__init__(rng, number, rng.choice(CONVENTIONS))
+        self.named = self.parameters()
+        types = [rng.choice(TYPES) for _ in range(rng.choice([0, 1, 1, 2, 3, 5]))]
+        # llc loses any other result under coldcc, as it restores the register that holds it.
+        if self.convention in ("ghccc", "coldcc"):
+            types = ["i64"][: len(types) if self.convention == "coldcc" else 0]
+        self.results = [Parameter(ty, constant(rng, ty)) for ty in types]
+        self.returned = "{" + ", ".join(types) + "}" if types else "void"
+        self.dots = ["..."] * (self.convention in ("ccc", "win64cc") and rng.random() < 0.3)
+        types = rng.choices(["i32", "i64", "double"], k=rng.randrange(20) * len(self.dots))
+        self.unnamed = [Parameter(ty, constant(rng, ty)) for ty in types]
 
-def make(rng: random.Random, number: int) -> tuple[str, str, str]:
-    """The caller, the callee and any forwarder of one test."""
-    test = Test(rng, number, rng.choice(CONVENTIONS))
-    convention, parameters = test.convention, test.parameters()
-    types = [rng.choice(TYPES) for _ in range(rng.choice([0, 1, 1, 2, 3, 5]))]
-    # llc restores a result register that these conventions also preserve, and so loses results.
-    if convention in ("ghccc", "coldcc"):
-        types = ["i64"][: len(types) if convention == "coldcc" else 0]
-    results = [Parameter(ty, constant(rng, ty)) for ty in types]
-    returned = "{" + ", ".join(types) + "}" if types else "void"
-    is_variadic = convention in ("ccc", "win64cc") and rng.random() < 0.3
-    unnamed = [
-        rng.choice(["i32", "i64", "double"])
-        for _ in range(rng.randrange(20) * is_variadic)
-    ]
-    extras = [Parameter(ty, constant(rng, ty)) for ty in unnamed]
+    def head(self, name: str, parameters: list[Parameter]) -> str:
+        spelled = [parameter.spelled(f"%p{index}") for index, parameter in enumerate(parameters)]
+        listed = ", ".join(spelled + self.dots)
+        return f"{self.convention} {self.returned} @{name}{self.number}({listed})"
 
-    def head(name: str, of: list[Parameter]) -> str:
-        spelled = [
-            parameter.spelled(f"%p{index}") for index, parameter in enumerate(of)
-        ]
-        return f"{convention} {returned} @{name}{number}({', '.join(spelled + ['...'] * is_variadic)})"
+    def call(self, kind: str, name: str, arguments: list[str]) -> str:
+        types = ", ".join([parameter.passed for parameter in self.named] + self.dots)
+        returned = f"{self.returned} ({types})" if self.dots else self.returned
+        call = f"{kind} {self.convention} {returned} @{name}{self.number}({', '.join(arguments)})"
+        return f"%r = {call}" if self.results else call
 
-    def call(name: str, of: list[Parameter], arguments: list[str]) -> str:
-        signature = (
-            f"({', '.join([parameter.passed for parameter in of] + ['...'])}) "
-            * is_variadic
+    def part(self, declaration: str, head: str, lines: list[str]) -> str:
+        """A function, with what it needs of its module."""
+        variables, self.globals = self.globals, []
+        body = "\n  ".join(lines)
+        return "\n".join([declaration, f"define {head} nounwind {{\n  {body}\n}}", *variables])
+
+    def callee(self) -> str:
+        lines = [f'call void asm sideeffect "", "{CLOBBERS}"()'] * (self.rng.random() < 0.7)
+        for index, parameter in enumerate(self.named):
+            name = f"%p{index}"
+            if parameter.is_copy:
+                lines.append(f"{name}.copy = load {parameter.ty}, ptr {name}, align 1")
+                name += ".copy"
+            self.check(lines, parameter.ty, name, parameter.value)
+        if self.dots:
+            lines += ["%list = alloca [3 x ptr]", "call void @llvm.va_start(ptr %list)"]
+        for index, extra in enumerate(self.unnamed):
+            lines.append(f"%extra{index} = va_arg ptr %list, {extra.ty}")
+            self.check(lines, extra.ty, f"%extra{index}", extra.value)
+        whole = ", ".join(f"{result.ty} {result.value}" for result in self.results)
+        lines.append(f"ret {self.returned} {{{whole}}}" if self.results else "ret void")
+        return self.part("", self.head("callee", self.named), lines)
+
+    def can_forward(self) -> bool:
+        """Whether a required tail call can pass the arguments on, and llc compile it."""
+        has_copy = any(parameter.is_copy for parameter in self.named)
+        has_role = any(parameter.ty == "ptr" for parameter in self.named)
+        return (
+            self.convention not in ("coldcc", "preserve_mostcc", "preserve_allcc")
+            and not (has_copy and self.convention in ("preserve_nonecc", "win64cc"))
+            and not (has_role and self.convention == "tailcc")
+            and len(self.results) < 2
+            and all(bits(result.ty) <= 128 for result in self.results)
         )
-        return f"call {convention} {returned} {signature}@{name}{number}({', '.join(arguments)})"
 
-    lines = [f'call void asm sideeffect "", "{CLOBBERS}"()'] * (rng.random() < 0.7)
-    for index, parameter in enumerate(parameters):
-        name = f"%p{index}"
-        if parameter.is_copy:
-            lines.append(f"{name}.copy = load {parameter.ty}, ptr {name}, align 1")
-            name += ".copy"
-        test.check(lines, parameter.ty, name, parameter.value)
-    if is_variadic:
-        lines += ["%list = alloca [3 x ptr]", "call void @llvm.va_start(ptr %list)"]
-    for index, extra in enumerate(extras):
-        lines.append(f"%extra{index} = va_arg ptr %list, {extra.ty}")
-        test.check(lines, extra.ty, f"%extra{index}", extra.value)
-    whole = ", ".join(f"{result.ty} {result.value}" for result in results)
-    lines.append(f"ret {returned} {{{whole}}}" if types else "ret void")
-    callee = [define(head("callee", parameters), lines), *test.globals]
-    test.globals = []
-
-    forwarder = [f"declare {head('callee', parameters)}"]
-    target, outer, lines = "callee", parameters, []
-    if rng.random() < 0.5 and can_forward(convention, parameters, types):
-        target = "forward"
-        if convention in POPPING:
-            outer = test.parameters()
-        order = list(range(len(outer)))
-        if convention not in POPPING:
-            # Exchange arguments of one kind, so that the forwarder must put them back.
-            order.sort(key=lambda index: (outer[index].ty, outer[index].attributes))
-            back = sorted(
-                order,
-                key=lambda index: (
-                    outer[index].ty,
-                    outer[index].attributes,
-                    rng.random(),
-                ),
-            )
-            source = dict(zip(order, back, strict=True))
-            outer = [
-                parameters[next(k for k, v in source.items() if v == index)]
-                for index in range(len(outer))
-            ]
-            arguments = [
-                parameter.spelled(f"%p{source[index]}")
-                for index, parameter in enumerate(parameters)
-            ]
+    def forwarder(self) -> tuple[str, list[Parameter]]:
+        """A function that finds the callee's arguments anywhere among its own, and those."""
+        if self.convention in POPPING:
+            own = self.parameters()
         else:
-            spare = {parameter.ty: index for index, parameter in enumerate(outer)}
-            arguments = []
-            for parameter in parameters:
-                if parameter.ty in spare:
-                    outer[index := spare.pop(parameter.ty)].value = parameter.value
-                    arguments.append(parameter.spelled(f"%p{index}"))
-                else:
-                    arguments.append(test.argument(lines, parameter))
-        jump = "musttail " + call(
-            "callee", parameters, arguments + ["..."] * is_variadic
-        )
-        lines += [f"%r = {jump}", f"ret {returned} %r"] if types else [jump, "ret void"]
-        forwarder += [define(head("forward", outer), lines), *test.globals]
-        test.globals = []
+            own = [replace(parameter) for parameter in self.named]
+        spare = self.rng.sample(range(len(own)), len(own))
+        lines: list[str] = []
+        arguments = []
+        for parameter in self.named:
+            kind = (parameter.ty, parameter.attributes)
+            index = next((i for i in spare if (own[i].ty, own[i].attributes) == kind), None)
+            if index is None:
+                arguments.append(self.argument(lines, parameter))
+            else:
+                spare.remove(index)
+                own[index].value = parameter.value
+                arguments.append(parameter.spelled(f"%p{index}"))
+        lines.append(self.call("musttail call", "callee", arguments + self.dots))
+        lines.append(f"ret {self.returned} %r" if self.results else "ret void")
+        declaration = f"declare {self.head('callee', self.named)}"
+        return self.part(declaration, self.head("forward", own), lines), own
 
-    lines = []
-    kept = [
-        Parameter(ty, constant(rng, ty))
-        for ty in rng.choices(["i64", "double", "<8 x float>"], k=16)
-    ]
-    names = [test.load(lines, value.ty, value.value) for value in kept]
-    arguments = [test.argument(lines, parameter) for parameter in outer + extras]
-    lines.append(("%r = " if types else "") + call(target, outer, arguments))
-    for index, result in enumerate(results):
-        lines.append(f"%r{index} = extractvalue {returned} %r, {index}")
-        test.check(lines, result.ty, f"%r{index}", result.value)
-    for name, value in zip(names, kept, strict=True):
-        test.check(lines, value.ty, name, value.value)
-    caller = [
-        f"declare {head(target, outer)}",
-        define(f"void @test{number}()", [*lines, "ret void"]),
-        *test.globals,
-    ]
-    return "\n".join(caller), "\n".join(callee), "\n".join(forwarder)
+    def caller(self, target: str, parameters: list[Parameter]) -> str:
+        lines: list[str] = []
+        types = self.rng.choices(["i64", "double", "<8 x float>"], k=16)
+        kept = [Parameter(ty, constant(self.rng, ty)) for ty in types]
+        names = [self.load(lines, value.ty, value.value) for value in kept]
+        arguments = [self.argument(lines, parameter) for parameter in parameters + self.unnamed]
+        lines.append(self.call("call", target, arguments))
+        for index, result in enumerate(self.results):
+            lines.append(f"%r{index} = extractvalue {self.returned} %r, {index}")
+            self.check(lines, result.ty, f"%r{index}", result.value)
+        for name, value in zip(names, kept, strict=True):
+            self.check(lines, value.ty, name, value.value)
+        declaration = f"declare {self.head(target, parameters)}"
+        return self.part(declaration, f"void @test{self.number}()", [*lines, "ret void"])
 
-
-def can_forward(
-    convention: str, parameters: list[Parameter], results: list[str]
-) -> bool:
-    """Whether a required tail call can pass these on: in registers that it may change, and with
-    results that need no memory."""
-    if convention in ("coldcc", "preserve_mostcc", "preserve_allcc"):
-        return False
-    if convention == "preserve_nonecc" and any(parameter.is_copy for parameter in parameters):
-        return False  # llc crashes.
-    has_role = any(parameter.ty == "ptr" for parameter in parameters)
-    return (
-        len(results) < 2
-        and sum(map(bits, results)) <= 128
-        and not (has_role and convention == "tailcc")
-    )
+    def sides(self) -> tuple[str, str, str]:
+        """The caller, the callee and any forwarder."""
+        if self.rng.random() < 0.5 and self.can_forward():
+            forwarder, parameters = self.forwarder()
+            return self.caller("forward", parameters), self.callee(), forwarder
+        return self.caller("callee", self.named), self.callee(), ""
 
 
 def run(*command: str | Path) -> None:
@@ -308,14 +266,16 @@ def run(*command: str | Path) -> None:
 def check_seed(seed: int, options: argparse.Namespace, folder: Path) -> Counter[str]:
     """Runs one seed's tests, prints each failure, and counts the outcomes."""
     rng = random.Random(seed)
-    tests = [make(rng, number) for number in range(options.tests)]
+    tests = [Call(rng, number).sides() for number in range(options.tests)]
     entries = ", ".join(f"ptr @test{number}" for number in range(options.tests))
     table = f"@tests = constant [{options.tests} x ptr] [{entries}]"
     commands = {"sedge": options.sedge.split(), "llc": ["llc-22"]}
     flags = ["-filetype=obj", "-relocation-model=pic", f"-mcpu={options.cpu}"]
     for index, side in enumerate(SIDES):
         source = folder / f"{side}.ll"
-        source.write_text("\n".join([HEADER, *(test[index] for test in tests), table * (index == 0)]))
+        source.write_text(
+            "\n".join([HEADER, *(test[index] for test in tests), table * (index == 0)])
+        )
         for name, command in commands.items():
             run(*command, *flags, source, "-o", folder / f"{side}-{name}.o")
 
@@ -324,17 +284,29 @@ def check_seed(seed: int, options: argparse.Namespace, folder: Path) -> Counter[
         objects = [folder / f"{side}-{name}.o" for side, name in zip(SIDES, compilers, strict=True)]
         # A stub that binds lazily overwrites registers that some of these conventions use.
         run("cc", "-o", program, "-Wl,-z,now", folder / "support.o", *objects)
-        return {number for number in range(options.tests) if subprocess.run([program, str(number)], check=False).returncode}
+        return {
+            number
+            for number in range(options.tests)
+            if subprocess.run([program, str(number)], check=False).returncode
+        }
 
     # Where llc's code cannot call itself, it is no reference.
     excused = failures("llc", "llc", "llc")
     wrong: set[int] = set()
-    for compilers in [("sedge", "sedge", "sedge"), ("sedge", "llc", "sedge"), ("llc", "sedge", "sedge")]:
+    for compilers in [
+        ("sedge", "sedge", "sedge"),
+        ("sedge", "llc", "sedge"),
+        ("llc", "sedge", "sedge"),
+    ]:
         for number in sorted(failures(*compilers) - (excused if "llc" in compilers else set())):
-            print(f"seed {seed}, test {number} fails with {dict(zip(SIDES, compilers, strict=True))}")
+            print(
+                f"seed {seed}, test {number} fails with {dict(zip(SIDES, compilers, strict=True))}"
+            )
             wrong.add(number)
     agree = options.tests - len(wrong | excused)
-    return Counter({"agree": agree, "are wrong": len(wrong), "fail with llc alone": len(excused - wrong)})
+    return Counter(
+        {"agree": agree, "are wrong": len(wrong), "fail with llc alone": len(excused - wrong)}
+    )
 
 
 def main() -> int:
@@ -346,9 +318,7 @@ def main() -> int:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--tests", type=int, default=60, help="for each seed")
     parser.add_argument("--cpu", default="x86-64")
-    parser.add_argument(
-        "--keep", type=Path, help="work in this folder, and leave the files there"
-    )
+    parser.add_argument("--keep", type=Path, help="work in this folder, and leave the files there")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         folder = options.keep or Path(temporary)

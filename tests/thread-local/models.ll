@@ -43,6 +43,11 @@ define i32 @main() {
   call void @expect(i64 %other, i64 4321, i32 2)
   %second = call i64 @sum_and_double()
   call void @expect(i64 %second, i64 8642, i32 3)
+  %exact = call ptr @llvm.threadlocal.address(ptr @exact)
+  %byte = getelementptr i8, ptr %exact, i64 1
+  store volatile i8 0, ptr %byte
+  %direct = load volatile i64, ptr %exact
+  call void @expect(i64 %direct, i64 128, i32 4)
   ret i32 0
 }
 

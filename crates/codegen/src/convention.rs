@@ -100,12 +100,26 @@ pub struct Results {
 
 impl Rules {
     /// Places the parameters of `signature`.
+    #[inline]
     pub fn arguments(&self, signature: &Signature) -> Arguments {
         let mut arguments = Arguments { stack_align: WORD, ..Arguments::default() };
+        let is_simple = !self.is_positional && self.narrow_arguments.is_none();
         if self.is_positional {
             arguments.stack_bytes = self.int_arguments.len() as u64 * WORD;
         }
         for param in &signature.params {
+            // Nearly every argument is a word for the next integer register.
+            if let Some(&reg) = self.int_arguments.get(arguments.ints_used)
+                && is_simple
+                && param.role == Role::Plain
+                && param.whole.is_word()
+            {
+                arguments.ints_used += 1;
+                arguments.registers = arguments.registers.with(reg);
+                let place = Place::Register(reg);
+                arguments.passings.push(Passing { place, by_reference: false, twin: None });
+                continue;
+            }
             let passing = self.pass(param, signature.named_params.is_some(), &mut arguments);
             if let Place::Register(reg) = passing.place {
                 arguments.registers = arguments.registers.with(reg);
@@ -183,6 +197,7 @@ impl Rules {
     }
 
     /// Places the results of `signature`, unless there are too many to return in registers.
+    #[inline]
     pub fn results(&self, signature: &Signature) -> Option<Results> {
         let mut results = Results::default();
         let (mut ints, mut vectors, mut stacked) = (0, 0, 0);

@@ -117,6 +117,8 @@ pub struct InlineAsm {
     pub results: Vec<Type>,
     /// For each operand, the type in memory if it is indirect and that is no aggregate.
     pub pointees: Vec<Type>,
+    /// For each operand, its [`Access::space`](crate::Access::space) if it is an address.
+    pub spaces: Vec<u8>,
     pub side_effects: bool,
     pub align_stack: bool,
 }

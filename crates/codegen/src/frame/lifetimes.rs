@@ -5,7 +5,7 @@
 //! work is linear in the size of the function.
 
 use cranelift_entity::EntityRef;
-use sedge_dag::{Block, Graph, Op, Slot};
+use sedge_dag::{Block, Graph, Slot};
 
 /// One bit for each slot of a batch.
 type Members = u128;
@@ -15,21 +15,23 @@ const MAX_BATCHES: usize = 8;
 const MAX_SWEEPS: usize = 24;
 const UNRANKED: u32 = u32::MAX;
 
-struct Marker {
-    slot: Slot,
-    is_start: bool,
+/// A place where a slot comes into use, or goes out of it.
+#[derive(Clone, Copy, Debug)]
+pub struct LifetimeMarker {
+    pub block: Block,
+    pub slot: Slot,
+    pub is_start: bool,
 }
 
 /// The memory that the search reuses from function to function.
 #[derive(Default)]
 pub(super) struct Lifetimes {
-    markers: Vec<Marker>,
-    /// For each block, where its markers end.
-    marker_ends: Vec<u32>,
     /// The slots that may share, largest first, and each slot's position among them.
     candidates: Vec<Slot>,
     ranks: Vec<u32>,
     in_use_on_entry: Vec<Members>,
+    /// For each slot of the batch, those that may be in use where it starts.
+    conflicts: Vec<Members>,
 }
 
 impl Lifetimes {
@@ -38,15 +40,19 @@ impl Lifetimes {
     pub(super) fn find_sharing(
         &mut self,
         graph: &Graph,
+        markers: &[LifetimeMarker],
         is_wanted: impl Fn(Slot) -> bool,
         mut share: impl FnMut(Slot, Slot),
     ) {
-        self.collect_markers(graph, is_wanted);
+        self.rank(graph, markers, is_wanted);
         if self.candidates.len() < 2 {
             return;
         }
         for first in (0..self.candidates.len()).step_by(BATCH).take(MAX_BATCHES) {
-            let Some(conflicts) = self.conflicts(graph, first as u32) else { continue };
+            if !self.find_conflicts(graph, markers, first) {
+                continue;
+            }
+            let conflicts = &self.conflicts;
             let batch = &self.candidates[first..self.candidates.len().min(first + BATCH)];
             let mut homeless = Members::MAX >> (BATCH - batch.len());
             while homeless != 0 {
@@ -68,25 +74,19 @@ impl Lifetimes {
         }
     }
 
-    fn collect_markers(&mut self, graph: &Graph, is_wanted: impl Fn(Slot) -> bool) {
-        self.markers.clear();
-        self.marker_ends.clear();
+    fn rank(
+        &mut self,
+        graph: &Graph,
+        markers: &[LifetimeMarker],
+        is_wanted: impl Fn(Slot) -> bool,
+    ) {
         self.candidates.clear();
         self.ranks.clear();
         self.ranks.resize(graph.slots.len(), UNRANKED);
-        for block in graph.blocks.keys() {
-            for value in graph.block_values(block) {
-                let node = &graph[value];
-                if matches!(node.op, Op::LifetimeStart | Op::LifetimeEnd) && is_wanted(node.slot())
-                {
-                    let (slot, is_start) = (node.slot(), node.op == Op::LifetimeStart);
-                    self.markers.push(Marker { slot, is_start });
-                    if is_start && std::mem::replace(&mut self.ranks[slot.index()], 0) == UNRANKED {
-                        self.candidates.push(slot);
-                    }
-                }
+        for marker in markers.iter().filter(|marker| marker.is_start && is_wanted(marker.slot)) {
+            if std::mem::replace(&mut self.ranks[marker.slot.index()], 0) == UNRANKED {
+                self.candidates.push(marker.slot);
             }
-            self.marker_ends.push(self.markers.len() as u32);
         }
         self.candidates.sort_unstable_by_key(|&slot| (!graph.slots[slot].size, slot));
         for (rank, slot) in self.candidates.iter().enumerate() {
@@ -94,35 +94,34 @@ impl Lifetimes {
         }
     }
 
-    /// For each slot of the batch that starts at rank `first`, those in use where it starts.
-    fn conflicts(&mut self, graph: &Graph, first: u32) -> Option<[Members; BATCH]> {
-        let mut conflicts = [0; BATCH];
+    /// Finds the conflicts of the batch that starts at rank `first`, and says whether they settled.
+    fn find_conflicts(&mut self, graph: &Graph, markers: &[LifetimeMarker], first: usize) -> bool {
+        self.conflicts.clear();
+        self.conflicts.resize((self.candidates.len() - first).min(BATCH), 0);
         self.in_use_on_entry.clear();
         self.in_use_on_entry.resize(graph.blocks.len(), 0);
-        for _ in 0..MAX_SWEEPS {
-            let (mut is_settled, mut start) = (true, 0);
-            for (index, &end) in self.marker_ends.iter().enumerate() {
-                let mut in_use = self.in_use_on_entry[index];
-                for marker in &self.markers[start..end as usize] {
-                    let member = self.ranks[marker.slot.index()].wrapping_sub(first) as usize;
-                    if member < BATCH && marker.is_start {
-                        conflicts[member] |= in_use;
-                        in_use |= 1 << member;
-                    } else if member < BATCH {
-                        in_use &= !(1 << member);
+        (0..MAX_SWEEPS).any(|_| {
+            let (mut is_settled, mut markers) = (true, markers.iter().rev().peekable());
+            for block in graph.blocks.keys() {
+                let mut in_use = self.in_use_on_entry[block.index()];
+                while let Some(marker) = markers.next_if(|marker| marker.block == block) {
+                    let member = (self.ranks[marker.slot.index()] as usize).wrapping_sub(first);
+                    match self.conflicts.get_mut(member) {
+                        Some(conflicts) if marker.is_start => {
+                            *conflicts |= in_use;
+                            in_use |= 1 << member;
+                        }
+                        Some(_) => in_use &= !(1 << member),
+                        None => {}
                     }
                 }
-                start = end as usize;
-                for edge in graph.edges_from(Block::new(index)) {
+                for edge in graph.edges_from(block) {
                     let known = &mut self.in_use_on_entry[edge.target.index()];
-                    is_settled &= edge.target.index() > index || in_use & !*known == 0;
+                    is_settled &= edge.target > block || in_use & !*known == 0;
                     *known |= in_use;
                 }
             }
-            if is_settled {
-                return Some(conflicts);
-            }
-        }
-        None
+            is_settled
+        })
     }
 }

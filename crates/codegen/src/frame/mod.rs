@@ -6,21 +6,30 @@
 //! slot, and every block knows the unwind rule that it starts under.
 
 mod lifetimes;
+mod renaming;
 mod slots;
+mod survey;
 mod wrapping;
 
 use cranelift_entity::EntityRef;
-use sedge_dag::module::{FunctionInfo, OptLevel};
+use sedge_dag::module::FunctionInfo;
 use sedge_dag::{Error, Graph, Location, Module, Result, Symbol};
 
 use crate::mir::{
-    Anchor, Block, Function, Inst, Machine, Opcode, Reg, RegSet, Slot, Traits, Unwind, UnwindRule,
+    Anchor, Block, Function, Inst, Machine, Reg, RegClass, RegSet, Slot, Span, Traits, Unwind,
+    UnwindRule,
 };
+pub use lifetimes::LifetimeMarker;
+use renaming::Renamer;
 use slots::{Extent, SlotLayout};
+use survey::Summary;
 use wrapping::{Need, Site, Wrapper};
 
 /// The largest frame. It leaves displacements of 32 bits room for what lies around the frame.
 pub const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 16);
+
+/// The most stack that is skipped between two probes, whatever a function allows.
+const MAX_PROBE_INTERVAL: u32 = 1 << 24;
 
 /// What selection found out about the frame. Registers named here are reserved.
 #[derive(Clone, Copy, Debug, Default)]
@@ -122,37 +131,13 @@ pub trait Frames: Machine {
     fn finish(&self, subject: Subject<'_>, function: &mut Function);
 }
 
-/// What the instructions of one block touch.
-#[derive(Clone, Copy, Default)]
-struct Summary {
-    registers: RegSet,
-    traits: Traits,
-    names_slot: bool,
-    names_argument: bool,
-    /// Whether some address has a register in it.
-    has_pointer: bool,
-}
-
-impl Summary {
-    /// How much the block needs a frame that takes `registers` from the caller.
-    fn need(&self, registers: RegSet, slots_escape: bool) -> Need {
-        let uses_frame = self.names_slot || !(self.registers & registers).is_empty();
-        if uses_frame || self.traits.contains(Traits::CALL) {
-            Need::Always
-        } else if slots_escape && (self.has_pointer || self.traits.contains(Traits::SIDE_EFFECT)) {
-            Need::IfSetUp
-        } else {
-            Need::Never
-        }
-    }
-}
-
 /// The memory that the frame pass reuses from one function to the next.
 #[derive(Default)]
 pub struct Framer {
     summaries: Vec<Summary>,
     slots: SlotLayout,
     wrapper: Wrapper,
+    renamer: Renamer,
 }
 
 impl Framer {
@@ -173,22 +158,17 @@ impl Framer {
         if info.is_naked && whole.names_slot {
             return Err(Error::Unsupported("stack memory in a naked function".to_owned()));
         }
-        let optimizes = module.options.opt_level != OptLevel::None;
-        if optimizes && !function.returns_twice {
+        let optimizes = module.optimizes("sharing slots and shrink wrapping");
+        if optimizes && !function.returns_twice && function.lifetime_markers.len() > 2 {
             self.slots.share(graph, function);
         }
         let frame = self.plan(subject, target, whole, function)?;
 
         let is_empty = frame.size == rules.entry_bytes && frame.save_area.bytes == frame.size;
         let must_span = frame.needs.spans_function || frame.probe_interval.is_some();
-        if optimizes && !(is_empty || must_span || info.minimize_size) {
-            let pointers = [frame.needs.frame_pointer, frame.needs.base_pointer].into_iter();
-            let registers =
-                pointers.flatten().fold(frame.saved.with(rules.stack_pointer), RegSet::with);
-            let slots_escape = !graph.slots.is_empty();
-            self.wrapper.wrap(function, |block| {
-                self.summaries[block.index()].need(registers, slots_escape)
-            });
+        let may_wrap = optimizes && !(is_empty || must_span || info.minimize_size);
+        if may_wrap && self.find_region(graph, target, &frame, function) {
+            self.wrapper.wrap(function, &self.renamer);
         } else {
             self.wrapper.span(function);
         }
@@ -202,40 +182,57 @@ impl Framer {
     }
 
     /// Summarizes each block and the whole function, and counts the mentions of each slot.
-    fn survey(&mut self, target: &dyn Frames, function: &mut Function) -> Summary {
-        let infos = target.inst_infos();
-        let mut whole = Summary::default();
+    fn survey(&mut self, target: &dyn Frames, function: &Function) -> Summary {
+        let (infos, mut whole) = (target.inst_infos(), Summary::default());
         self.summaries.clear();
         self.slots.reset(function.slots.len());
-        for data in function.blocks.values() {
-            let mut summary = Summary::default();
-            for inst in &function.insts[data.insts.range()] {
-                let info = &infos[usize::from(inst.opcode.0)];
-                summary.traits |= info.traits;
-                summary.registers |= inst.registers() | info.uses | info.defs;
-                self.slots.note(inst.anchor, &mut summary);
-                if inst.opcode == Opcode::COPY_SLOT {
-                    self.slots.note(Anchor::Slot(Slot::new(inst.immediate as usize)), &mut summary);
-                }
-                summary.has_pointer |= inst.regs[Inst::BASE..] != [Reg::NONE; 2];
-                let Some(extra) = function.extra(inst) else { continue };
-                summary.registers |= extra.uses | extra.defs | extra.early_defs;
-                for operand in &function.extra_operands[extra.operands.range()] {
-                    if operand.reg.is_physical() {
-                        summary.registers = summary.registers.with(operand.reg);
-                    }
-                }
-                for operand in &function.asm_operands[extra.asm_operands.range()] {
-                    self.slots.note(operand.place.anchor, &mut summary);
-                    summary.registers |= operand.place.registers();
-                }
-            }
-            whole.registers |= summary.registers;
-            whole.traits |= summary.traits;
-            whole.names_slot |= summary.names_slot;
+        for block in function.blocks.keys() {
+            let summary =
+                Summary::of(function.block_insts(block), function, infos, &mut self.slots);
+            whole.include(&summary);
             self.summaries.push(summary);
         }
         whole
+    }
+
+    /// Finds a part of the function to which the frame can be confined, and says whether there is
+    /// one. The smallest takes renaming; failing that, every mention of a saved register counts.
+    fn find_region(
+        &mut self,
+        graph: &Graph,
+        target: &dyn Frames,
+        frame: &Frame,
+        function: &mut Function,
+    ) -> bool {
+        let Self { summaries, wrapper, renamer, .. } = self;
+        let pointers = [frame.needs.frame_pointer, frame.needs.base_pointer].into_iter().flatten();
+        let registers =
+            pointers.fold(frame.saved.with(target.stack_rules().stack_pointer), RegSet::with);
+        let need = |renamable, block: Block| {
+            summaries[block.index()].need(registers, renamable, !graph.slots.is_empty())
+        };
+        let ints = target.allocatable(RegClass::Int) - function.reserved;
+        let renamable = frame.saved & ints;
+        renamer.clear();
+        if !wrapper.find_region(function, |block| need(renamable, block)) {
+            // Without calls or slots, saved registers are all that a frame is for.
+            let is_idle =
+                function.blocks.keys().all(|block| need(renamable, block) != Need::Always);
+            return is_idle && wrapper.find_region(function, |block| need(RegSet::EMPTY, block));
+        }
+        let chosen = wrapper.bare_blocks().map(|block| summaries[block.index()].chosen);
+        let mentioned = chosen.fold(RegSet::EMPTY, RegSet::union) & renamable;
+        let (infos, scratch) = (target.inst_infos(), ints - function.callee_saved);
+        mentioned.is_empty()
+            || renamer.rename(
+                function,
+                infos,
+                wrapper.cfg(),
+                wrapper.bare_blocks(),
+                mentioned,
+                scratch,
+            )
+            || wrapper.find_region(function, |block| need(RegSet::EMPTY, block))
     }
 
     /// Decides what is saved, where each slot lies, and how large the frame is.
@@ -269,9 +266,11 @@ impl Framer {
         let mut frame = Frame { needs, realign: realigns.then_some(align), ..Frame::default() };
         frame.needs.base_pointer = needs.base_pointer.filter(|_| realigns);
         let growth = locals.size + if realigns { align.into() } else { 0 };
-        frame.probe_interval = info.probe_interval;
-        let mut written = frame.needs.base_pointer.into_iter().fold(whole.registers, RegSet::with);
-        match info.probe_interval {
+        let whole_steps = |bytes: u32| (bytes.min(MAX_PROBE_INTERVAL) / 16).max(1) * 16;
+        frame.probe_interval = info.probe_interval.map(whole_steps);
+        let mut written =
+            frame.needs.base_pointer.into_iter().fold(whole.chosen | whole.fixed, RegSet::with);
+        match frame.probe_interval {
             // The save area and padding are far smaller than any interval that is worth having.
             Some(interval) if 2 * growth >= interval.into() => {
                 written = written.with(needs.scratch)
@@ -322,36 +321,31 @@ impl Framer {
         let is_framed = site != Site::Bare;
         function.blocks[block].has_frame = matches!(site, Site::Inside | Site::Epilogue);
         let leaves = is_framed && summary.traits.contains(Traits::EXIT);
-        let is_deferred = summary.traits.contains(Traits::DEFERRED);
-        if leaves || is_deferred || matches!(site, Site::Prologue | Site::Epilogue) {
+        if summary.traits.contains(Traits::DEFERRED) {
             let infos = target.inst_infos();
-            let mut is_first = true;
             function.rewrite_block(block, |function, inst| {
                 let start = function.insts.len();
-                match site {
-                    Site::Prologue if is_first => target.prologue(subject, frame, function),
-                    Site::Epilogue if is_first => target.epilogue(subject, frame, None, function),
-                    _ => {}
-                }
-                locate(&mut function.insts[start..], Location::default());
-                is_first = false;
-                let (start, traits) =
-                    (function.insts.len(), infos[usize::from(inst.opcode.0)].traits);
-                if leaves && traits.contains(Traits::EXIT) {
-                    target.epilogue(subject, frame, Some(inst), function);
-                } else if traits.contains(Traits::DEFERRED) {
+                if infos[usize::from(inst.opcode.0)].traits.contains(Traits::DEFERRED) {
                     target.expand(frame, inst, &mut function.insts);
+                    locate(&mut function.insts[start..], inst.location);
                 } else {
                     function.insts.push(inst);
                 }
-                locate(&mut function.insts[start..], inst.location);
             });
         }
-        let has_asm = !function.asm_operands.is_empty();
-        if summary.names_slot || summary.names_argument || has_asm {
-            let rule = if is_framed { function.unwind.framed } else { function.unwind.bare };
-            for index in function.blocks[block].insts.range() {
-                self.resolve(frame, rule, &mut function.insts[index])?;
+        if leaves || matches!(site, Site::Prologue | Site::Epilogue) {
+            enclose(subject, target, frame, (block, site), leaves, function);
+        }
+
+        let rule = if is_framed { function.unwind.framed } else { function.unwind.bare };
+        let insts = function.blocks[block].insts.range();
+        if summary.names_slot || summary.names_argument {
+            for inst in &mut function.insts[insts.clone()] {
+                self.resolve(frame, rule, inst)?;
+            }
+        }
+        if !function.asm_operands.is_empty() {
+            for index in insts {
                 let Some(extra) = function.extra(&function.insts[index]) else { continue };
                 for index in extra.asm_operands.range() {
                     function.settle_asm_registers(index);
@@ -387,19 +381,34 @@ impl Framer {
     }
 }
 
-impl SlotLayout {
-    /// Notes in `summary` whether `anchor` lies in the frame, and counts it if it is a slot.
-    #[inline]
-    fn note(&mut self, anchor: Anchor, summary: &mut Summary) {
-        match anchor {
-            Anchor::Slot(slot) => {
-                self.mention(slot);
-                summary.names_slot = true;
-            }
-            Anchor::IncomingArguments => summary.names_argument = true,
-            _ => {}
-        }
+/// Adds the prologue or epilogue that the block's site calls for, and an epilogue if it `leaves`.
+fn enclose(
+    subject: Subject<'_>,
+    target: &dyn Frames,
+    frame: &Frame,
+    (block, site): (Block, Site),
+    leaves: bool,
+    function: &mut Function,
+) {
+    let (old, start) = (function.blocks[block].insts.range(), function.insts.len() as u32);
+    if site == Site::Prologue {
+        target.prologue(subject, frame, function);
     }
+    let mut rest = old.clone();
+    if leaves || site == Site::Epilogue {
+        let infos = target.inst_infos();
+        let is_exit = |&index: &usize| {
+            infos[usize::from(function.insts[index].opcode.0)].traits.contains(Traits::EXIT)
+        };
+        let last = old.clone().find(is_exit).unwrap_or(old.end - 1);
+        function.insts.extend_from_within(old.start..last);
+        let (inst, first) = (function.insts[last], function.insts.len());
+        target.epilogue(subject, frame, leaves.then_some(inst), function);
+        locate(&mut function.insts[first..], inst.location);
+        rest.start = last + usize::from(leaves);
+    }
+    function.insts.extend_from_within(rest);
+    function.blocks[block].insts = Span { start, end: function.insts.len() as u32 };
 }
 
 fn locate(insts: &mut [Inst], location: Location) {

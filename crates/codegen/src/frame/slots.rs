@@ -48,11 +48,8 @@ impl SlotLayout {
     /// Lets slots with disjoint lifetimes use the same memory.
     pub(super) fn share(&mut self, graph: &Graph, function: &mut Function) {
         let is_wanted = |slot: Slot| self.entries[slot.index()].mentions > 0;
-        if graph.slots.keys().filter(|&slot| is_wanted(slot)).nth(1).is_none() {
-            return;
-        }
-        self.lifetimes
-            .find_sharing(graph, is_wanted, |guest, host| self.guests.push((guest, host)));
+        let share = |guest, host| self.guests.push((guest, host));
+        self.lifetimes.find_sharing(graph, &function.lifetime_markers, is_wanted, share);
         for (guest, host) in self.guests.drain(..) {
             self.entries[guest.index()].host = Some(host);
             self.entries[host.index()].mentions += self.entries[guest.index()].mentions;

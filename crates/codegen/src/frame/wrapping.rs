@@ -7,12 +7,13 @@
 use cranelift_entity::EntityRef;
 use sedge_dag::cfg::Cfg;
 
+use super::renaming::Renamer;
 use crate::mir::{Block, BlockData, Edge, Function, Inst, Opcode, Span};
 
 /// The most prologues, and the most epilogues on edges, that a function may have.
 const MAX_COPIES: usize = 3;
 /// Paths that need no frame must make up this share of the runs to be worth more code.
-const MIN_SAVING: f32 = 0.02;
+const MIN_SAVING: f32 = 0.05;
 
 /// How a block stands to the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub(super) enum Site {
     /// Opens with the prologue.
     Prologue,
     Inside,
-    /// Opens with the epilogue, and holds nothing else but a jump.
+    /// Has the epilogue just before its jump.
     Epilogue,
 }
 
@@ -68,16 +69,25 @@ impl Wrapper {
         self.sites[0] = Site::Prologue;
     }
 
-    /// Finds each block's site, adding blocks for the prologues and epilogues that go on edges.
-    pub(super) fn wrap(&mut self, function: &mut Function, need: impl Fn(Block) -> Need) {
-        if need(Block::ENTRY) == Need::Always || !self.find_region(function, need) {
-            return self.span(function);
-        }
+    /// The control flow, once a region has been found.
+    pub(super) fn cfg(&self) -> &Cfg {
+        &self.cfg
+    }
+
+    /// The blocks that can run outside the region that was found.
+    pub(super) fn bare_blocks(&self) -> impl Iterator<Item = Block> + Clone {
+        let blocks = self.cfg.reverse_postorder().iter().copied();
+        blocks.filter(|block| !self.marks[block.index()].is_framed)
+    }
+
+    /// Gives the frame to the region that was found, adding blocks for the prologues and epilogues
+    /// that go on edges.
+    pub(super) fn wrap(&mut self, function: &mut Function, renamer: &Renamer) {
         self.sites.clear();
         let site = |marks: &Marks| if marks.is_framed { Site::Inside } else { Site::Bare };
         self.sites.extend(self.marks.iter().map(site));
         for position in 0..self.cfg.reverse_postorder().len() {
-            self.add_gate(function, self.cfg.reverse_postorder()[position]);
+            self.add_gate(function, renamer, self.cfg.reverse_postorder()[position]);
         }
         for (from, data) in function.blocks.iter().take(self.marks.len()) {
             for edge in &mut function.edges[data.edges.range()] {
@@ -90,7 +100,14 @@ impl Wrapper {
     }
 
     /// Marks the blocks that have the frame, and says whether that beats having it everywhere.
-    fn find_region(&mut self, function: &Function, need: impl Fn(Block) -> Need) -> bool {
+    pub(super) fn find_region(
+        &mut self,
+        function: &Function,
+        need: impl Fn(Block) -> Need,
+    ) -> bool {
+        if need(Block::ENTRY) == Need::Always {
+            return false;
+        }
         self.needy.clear();
         self.dependent.clear();
         for block in function.blocks.keys() {
@@ -191,17 +208,24 @@ impl Wrapper {
     }
 
     /// Gives the edges that cross the border to `block` their prologue or epilogue.
-    fn add_gate(&mut self, function: &mut Function, block: Block) {
+    fn add_gate(&mut self, function: &mut Function, renamer: &Renamer, block: Block) {
         let Some(frequency) = self.crossings(function, block) else { return };
         let is_framed = |block: &Block| self.marks[block.index()].is_framed;
+        let start = function.insts.len() as u32;
+        function.insts.extend(renamer.copies(block, is_framed(&block)));
         if is_framed(&block) && !self.cfg.predecessors(block).iter().any(is_framed) {
             self.sites[block.index()] = Site::Prologue;
+            if function.insts.len() as u32 > start {
+                function.insts.extend_from_within(function.blocks[block].insts.range());
+                function.blocks[block].insts = Span { start, end: function.insts.len() as u32 };
+            }
             return;
         }
         self.sites.push(if is_framed(&block) { Site::Prologue } else { Site::Epilogue });
+        function.insts.push(Inst::new(Opcode::JUMP, 0, &[]));
         let edge = Edge { target: block, arguments: Span::default(), probability: 1.0 };
         let gate = BlockData {
-            insts: Span::push(&mut function.insts, [Inst::new(Opcode::JUMP, 0, &[])]),
+            insts: Span { start, end: function.insts.len() as u32 },
             edges: Span::push(&mut function.edges, [edge]),
             frequency,
             ..BlockData::default()

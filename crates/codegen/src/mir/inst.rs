@@ -89,8 +89,7 @@ impl Inst {
     /// The physical registers among the operands and in the address.
     #[inline]
     pub fn registers(&self) -> RegSet {
-        let add = |set: RegSet, &reg: &Reg| if reg.is_physical() { set.with(reg) } else { set };
-        self.regs.iter().fold(RegSet::EMPTY, add)
+        self.regs.iter().fold(RegSet::EMPTY, |set, &reg| set | RegSet::if_physical(reg))
     }
 
     #[inline]

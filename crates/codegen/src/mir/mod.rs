@@ -64,6 +64,8 @@ pub struct Function {
     pub asm_operands: Vec<AsmOperand>,
     /// What selection found out about the frame.
     pub frame: crate::frame::Needs,
+    /// The graph's lifetime markers, last first.
+    pub lifetime_markers: Vec<crate::frame::LifetimeMarker>,
     /// Set by the frame pass.
     pub unwind: Unwind,
     /// The blocks in the order in which they are emitted; set by layout.
@@ -129,6 +131,7 @@ impl Function {
         self.callee_saved = RegSet::EMPTY;
         self.returns_twice = false;
         self.asm_operands.clear();
+        self.lifetime_markers.clear();
         self.frame = Default::default();
         self.layout.clear();
     }

@@ -90,6 +90,12 @@ impl RegSet {
         set
     }
 
+    /// The set of `reg` alone if it is physical, and otherwise the empty set.
+    #[inline]
+    pub const fn if_physical(reg: Reg) -> Self {
+        Self((reg.is_physical() as u64) << (reg.0 % u64::BITS))
+    }
+
     #[inline]
     pub const fn with(self, reg: Reg) -> Self {
         Self(self.0 | 1 << reg.number())

@@ -231,6 +231,12 @@ impl<'a> Lowering<'a> {
         let pointee = |position| {
             site.param(position).pointee.and_then(|ty| self.ty(ty).ok()).unwrap_or(Type::NONE)
         };
+        let space = |(position, &argument)| match site.param(position).pointee {
+            Some(_) => {
+                self.builder.target.address_space(self.address_space(self.type_of(argument)))
+            }
+            None => 0,
+        };
         let description = InlineAsm {
             template: asm.template.into(),
             constraints: asm.constraints.into(),
@@ -241,6 +247,7 @@ impl<'a> Lowering<'a> {
             },
             results: self.result_types(site.inst)?.into_vec(),
             pointees: (0..operands.len()).map(pointee).collect(),
+            spaces: site.arguments.iter().enumerate().map(space).collect(),
             side_effects: asm.flags.contains(AsmFlags::SIDE_EFFECT),
             align_stack: asm.flags.contains(AsmFlags::ALIGN_STACK),
         };

@@ -15,7 +15,7 @@ const SIGNED_POINTER_SPACE: u32 = 270;
 const GUARDED_BUFFER: u32 = 8;
 
 impl Lowering<'_> {
-    fn address_space(&self, pointer: TypeId) -> u32 {
+    pub(super) fn address_space(&self, pointer: TypeId) -> u32 {
         match self.source[self.source.types.lanes(pointer).0] {
             ir::Type::Ptr { address_space } => address_space,
             _ => 0,

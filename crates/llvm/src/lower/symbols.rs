@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::module::{
     CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer, FunctionInfo, Linkage,
-    Options, StackProtector, Structor, SymbolData, TlsModel, Visibility,
+    Options, StackGuard, StackProtector, Structor, SymbolData, TlsModel, Visibility,
 };
 use sedge_dag::{Error, Module, Result, Symbol};
 
@@ -73,6 +73,15 @@ fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
         source.int_flag("override-stack-alignment").and_then(|bytes| u32::try_from(bytes).ok());
     options.stack_align =
         options.stack_align.or(stack_align.filter(|bytes| bytes.is_power_of_two()));
+    let text = |key| source.flag(key).map_or(&[][..], |flag| flag.text());
+    if !text("stack-protector-guard-symbol").is_empty() {
+        return Err(unsupported("a stack protector whose guard is a named symbol"));
+    }
+    options.stack_guard = StackGuard {
+        is_global: text("stack-protector-guard") == b"global",
+        register: text("stack-protector-guard-reg").into(),
+        offset: source.int_flag("stack-protector-guard-offset").map(|offset| offset as i32),
+    };
     options.code_model = match (settings.code_model, source.int_flag("Code Model")) {
         (Some(chosen), _) => chosen,
         (None, None) => options.code_model,

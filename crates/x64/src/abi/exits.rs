@@ -74,11 +74,21 @@ impl Selector<'_> {
 
     /// The value that canaries hold.
     pub(crate) fn load_guard(&mut self) -> Reg {
-        let is_kernel = self.cx.module.options.code_model == CodeModel::Kernel;
-        let modifiers = if is_kernel { modifier::GS } else { modifier::FS };
+        let options = &self.cx.module.options;
+        let address = if options.stack_guard.is_global {
+            let anchor = self.cx.mir.runtime("__stack_chk_guard");
+            Address::at(self.anchor_reg(anchor))
+        } else {
+            let modifiers = match &*options.stack_guard.register {
+                b"gs" => modifier::GS,
+                b"" if options.code_model == CodeModel::Kernel => modifier::GS,
+                _ => modifier::FS,
+            };
+            let displacement = options.stack_guard.offset.unwrap_or(GUARD_OFFSET);
+            Address { modifiers, displacement, ..Address::default() }
+        };
         let guard = self.temporary(Type::I64);
-        let load = Inst::new(op::LOAD, 8, &[guard, Reg::MEMORY]);
-        self.emit(Inst { modifiers, displacement: GUARD_OFFSET, ..load });
+        self.load_from(Type::I64, guard, address);
         guard
     }
 

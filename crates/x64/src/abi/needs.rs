@@ -70,6 +70,8 @@ impl<'a> Selector<'a> {
                     let named = named_registers(&asm.constraints);
                     survey.contested |= named;
                     self.abi.has_result_edges |= node.op == Op::AsmGoto;
+                    // A prologue between the assembly and its outputs would change the flags.
+                    self.cx.mir.frame.spans_function |= node.op == Op::AsmGoto;
                     if asm.align_stack || named.contains(RSP) {
                         self.cx.mir.frame.acts_as_caller = true;
                         self.cx.mir.frame.spans_function = true;

@@ -114,6 +114,9 @@ impl Selector<'_> {
     /// The address that a load, a store or an atomic operation touches, in its segment.
     #[inline]
     pub fn address_of(&mut self, access: &Node) -> Address {
+        if let Some(address) = self.thread_local_address(access) {
+            return address;
+        }
         Address { modifiers: segment(access.access()), ..self.address(access.operand(0)) }
     }
 

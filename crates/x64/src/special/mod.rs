@@ -10,6 +10,7 @@ mod x87;
 
 pub(crate) use asm::named_registers;
 pub(crate) use builtins::Builtin;
+use sedge_codegen::frame::LifetimeMarker;
 use sedge_codegen::mir::Reg;
 use sedge_dag::{Error, Op, Result, Value};
 
@@ -21,7 +22,14 @@ impl Selector<'_> {
     pub(crate) fn select_special(&mut self, value: Value) -> Result<()> {
         let node = &self.graph[value];
         match node.op {
-            Op::LifetimeStart | Op::LifetimeEnd => {}
+            Op::LifetimeStart | Op::LifetimeEnd => {
+                let (block, is_start) = (self.cx.block(), node.op == Op::LifetimeStart);
+                self.cx.mir.lifetime_markers.push(LifetimeMarker {
+                    block,
+                    slot: node.slot(),
+                    is_start,
+                });
+            }
             Op::Landing => self.select_landing(value),
             Op::InlineAsm | Op::AsmGoto => self.select_asm(value)?,
             Op::Store => self.select_ordered_store(value),

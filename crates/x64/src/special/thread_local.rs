@@ -3,11 +3,11 @@
 
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg};
 use sedge_dag::module::TlsModel;
-use sedge_dag::{Type, Value};
+use sedge_dag::{Node, Op, Type, Value};
 
 use crate::abi::{RUNTIME_CALL, SYSTEM_V};
 use crate::reg::RAX;
-use crate::select::Selector;
+use crate::select::{Address, Selector};
 use crate::{Relocation, modifier, op};
 
 impl Selector<'_> {
@@ -51,6 +51,28 @@ impl Selector<'_> {
                 self.emit(offset_from(thread, Relocation::TpOff));
             }
         }
+    }
+
+    /// The address of `access` as an offset in `fs`, if that is fixed when the program is linked.
+    #[inline]
+    pub(crate) fn thread_local_address(&self, access: &Node) -> Option<Address> {
+        let (mut base, mut offset) = (&self.graph[access.operand(0)], None);
+        if base.op == Op::Add {
+            (base, offset) = (&self.graph[base.operand(0)], Some(base.operand(1)));
+        }
+        if base.op != Op::ThreadLocal
+            || access.access().space() != 0
+            || self.cx.module.symbols[base.symbol()].thread_local != Some(TlsModel::LocalExec)
+        {
+            return None;
+        }
+        let offset = offset.map_or(Some(0), |offset| self.graph.constant(offset))?;
+        Some(Address {
+            modifiers: modifier::FS,
+            relocation: Relocation::TpOff as u8,
+            displacement: u16::try_from(offset).ok()?.into(),
+            ..Address::anchored(Anchor::Symbol(base.symbol()))
+        })
     }
 
     fn call_tls_get_addr(&mut self, sequence: Inst) {

@@ -115,7 +115,7 @@ impl Selector<'_> {
             }
             (Home::Address, Some(operand)) => Location::Memory(self.address(operand)),
             (Home::Memory, operand) => Location::Memory(match (shared, operand) {
-                (None, Some(operand)) if item.is_indirect => self.address(operand),
+                (None, Some(operand)) if item.is_indirect => self.pointee(item, operand),
                 (Some(Location::Memory(address)), _) if item.is_indirect => address,
                 (Some(Location::Memory(address)), Some(operand)) => {
                     let reg = self.reg(operand);
@@ -136,6 +136,11 @@ impl Selector<'_> {
         }
     }
 
+    /// The memory that the indirect `item` stands for.
+    fn pointee(&mut self, item: &Item, address: Value) -> Address {
+        Address { modifiers: item.segment(), ..self.address(address) }
+    }
+
     /// The virtual registers that hold an input in the form that its home wants.
     fn input_registers(&mut self, item: &Item, operand: Value) -> [Reg; 2] {
         let ty = type_in(item.home, item.ty);
@@ -151,7 +156,7 @@ impl Selector<'_> {
             return regs;
         }
         let source = if item.is_indirect {
-            Address::at(self.reg(operand))
+            self.pointee(item, operand)
         } else {
             let transit = self.transit();
             self.store_value(transit, operand);
@@ -198,11 +203,13 @@ impl Selector<'_> {
                 continue;
             };
             let Some(operand) = item.operand else { continue };
-            let mut reg = self.reg(operand);
-            if item.is_indirect {
-                let address = Address::at(std::mem::replace(&mut reg, self.temporary(item.ty)));
+            let reg = if item.is_indirect {
+                let (address, reg) = (self.pointee(item, operand), self.temporary(item.ty));
                 self.load_from(item.ty, reg, address);
-            }
+                reg
+            } else {
+                self.reg(operand)
+            };
             self.x87_push_register(item.ty, reg);
         }
     }
@@ -304,7 +311,8 @@ impl Selector<'_> {
             let result = projected.map_or_else(|| self.temporary(ty), |&(_, reg)| reg);
             self.take_output(item, ty, location, result);
             if let Some(address) = item.operand {
-                let address = Address::at(self.reg(address));
+                let address =
+                    Address { modifiers: item.segment(), ..Address::at(self.reg(address)) };
                 self.store_exactly(ty, address, result);
             }
         }

@@ -3,11 +3,12 @@
 //! The plan depends on the graph alone, so that the blocks after an `AsmGoto` can make it again.
 
 use sedge_codegen::mir::{Anchor, Reg, RegSet};
-use sedge_dag::{Error, Graph, Module, Op, Result, Type, Value};
+use sedge_dag::{Access, Error, Graph, Module, Op, Result, Type, Value};
 
 use super::constraints::{self, Code, Constraint, Direction};
 use crate::Condition;
 use crate::reg::{INTS, RAX, RDX, RSP, VECTORS};
+use crate::select::segment;
 
 /// Once this many integer registers are spoken for, operands that may be in memory go there.
 const CROWDED: usize = 11;
@@ -36,6 +37,8 @@ pub(super) struct Item {
     /// The node's operand: the value, or its address if `is_indirect`.
     pub operand: Option<Value>,
     pub is_indirect: bool,
+    /// The address space of an indirect operand.
+    pub space: u8,
     /// Which of the node's results a direct output is.
     pub result: Option<u32>,
     /// The value's type, or `Type::NONE` if it is in memory and unknown.
@@ -43,6 +46,13 @@ pub(super) struct Item {
     pub home: Home,
     /// The item that shares this one's home: an input for an output, and the other way round.
     pub partner: Option<usize>,
+}
+
+impl Item {
+    /// The segment of an indirect operand, as bits of `Inst::modifiers`.
+    pub(super) fn segment(&self) -> u16 {
+        segment(Access::default().with_space(self.space))
+    }
 }
 
 pub(super) struct Plan {
@@ -121,6 +131,7 @@ impl Planner<'_> {
                 is_early: constraint.is_early,
                 operand: None,
                 is_indirect: constraint.is_indirect,
+                space: 0,
                 result: None,
                 ty: Type::NONE,
                 home: Home::Memory,
@@ -133,6 +144,7 @@ impl Planner<'_> {
                 (item.result, item.ty) = (Some(index), ty);
             } else {
                 let (index, &operand) = operands.next().ok_or_else(mismatch)?;
+                item.space = description.spaces.get(index).copied().unwrap_or(0);
                 let pointee = description.pointees.get(index).copied().unwrap_or_default();
                 (item.operand, item.ty) = (
                     Some(operand),
@@ -225,7 +237,14 @@ impl Planner<'_> {
     /// The item as a constant, if it is one that the constraint `letter` allows.
     fn immediate(&self, item: &Item, letter: u8) -> Option<(Anchor, i64)> {
         let node = &self.graph[item.operand.filter(|_| !item.is_indirect)?];
-        let (unsigned, signed) = (node.bits(), node.ty.sign_extend(node.bits()));
+        let (node, unsigned) = match node.op {
+            Op::Add if self.graph[node.operand(0)].op == Op::Symbol => {
+                let symbol = &self.graph[node.operand(0)];
+                (symbol, symbol.bits().wrapping_add(self.graph.constant(node.operand(1))?))
+            }
+            _ => (node, node.bits()),
+        };
+        let signed = node.ty.sign_extend(unsigned);
         let number = match (node.op, letter) {
             (Op::Symbol, b'i' | b's' | b'e' | b'Z' | b'W') => {
                 return Some((Anchor::Symbol(node.symbol()), signed));
