@@ -136,11 +136,12 @@ impl Assignment {
 
 /// A handful of `all`: enough for any one instruction, with some of each kind.
 fn few_of(all: RegSet, function: &Function) -> RegSet {
-    let scratch = all - function.callee_saved;
-    let saved = all & function.callee_saved;
-    let lowest = scratch.iter().take(1);
-    let highest = scratch.iter().skip(scratch.len().saturating_sub(5 - saved.len().min(2)));
-    lowest.chain(highest).chain(saved.iter().take(2)).fold(RegSet::EMPTY, RegSet::with)
+    const FEW: usize = 6;
+    // The lowest is the one that instructions most often demand, and the highest least often.
+    let (saved, scratch) = (all & function.callee_saved, all - function.callee_saved);
+    let highest = scratch.iter().skip(scratch.len().saturating_sub(3));
+    let wanted = scratch.iter().take(1).chain(highest).chain(saved.iter()).chain(all.iter());
+    wanted.fold(RegSet::EMPTY, |few, reg| if few.len() < FEW { few.with(reg) } else { few })
 }
 
 /// One function's assignment in progress.

@@ -7,11 +7,12 @@ use sedge_dag::{Error, Result};
 use super::assign::Assignment;
 use super::checker::{self, Step, Trace};
 use super::moves::{Move, Place, Scratch, Sequencer};
-use super::program::{Point, Program};
+use super::program::{Point, Program, Segment};
 use super::slots::SpillSlots;
 use super::webs::{WebId, Webs};
 use crate::mir::{
-    Block, BlockData, Edge, Function, Inst, Machine, Opcode, Reg, RegClass, Role, Span, Traits,
+    Block, BlockData, Edge, Function, Inst, Machine, Opcode, Reg, RegClass, RegSet, Role, Span,
+    Traits,
 };
 
 #[derive(Default)]
@@ -174,20 +175,55 @@ impl Writer<'_> {
         }
     }
 
-    fn ends_in_jump(&self, block: Block) -> bool {
-        self.program.insts[self.program.block(block).insts.end as usize - 1].opcode == Opcode::JUMP
+    /// Whether `edge` has moves that cannot go at the start of its target.
+    #[inline]
+    fn needs_block(&self, edge: usize) -> bool {
+        !self.state.moves_of[edge].is_empty()
+            && self.program.arrivals(self.function.edges[edge].target).len() > 1
+    }
+
+    /// An edge from `block` whose moves can be made in it, and the instruction that they precede.
+    #[inline]
+    fn edge_moves_inside(&self, block: Block) -> Option<(u32, usize)> {
+        let (line, edges) = (self.program.block(block), self.function.blocks[block].edges);
+        let [previous, last] = [2, 1].map(|back| line.insts.end - back);
+        let info = |index: u32| self.program.info(&self.program.insts[index as usize]);
+        if self.program.insts[last as usize].opcode == Opcode::JUMP {
+            return Some((last, edges.start as usize));
+        }
+        // A move or two that the other edge does not notice cost less than a block and a jump.
+        // They go before the comparison, which the processor may join to its branch.
+        let is_harmless = |step: &Move| match (step.to, step.from) {
+            (Place::Reg(to), from) if step.class == RegClass::Int => {
+                let rest = Segment { from: 2 * previous, to: line.points().to };
+                let only_compares =
+                    info(previous).roles[0] == Role::Use && info(previous).defs.is_empty();
+                (matches!(from, Place::Constant(_))
+                    || matches!(from, Place::Reg(_)) && only_compares)
+                    && !self.assignment.occupancy.free(rest, RegSet::EMPTY.with(to)).is_empty()
+            }
+            _ => false,
+        };
+        let is_worthwhile = |&edge: &usize| {
+            let moves = &self.state.edge_moves[self.state.moves_of[edge].range()];
+            self.needs_block(edge)
+                && info(last).traits.contains(Traits::CONDITIONAL_BRANCH)
+                && info(previous).traits.contains(Traits::WRITES_FLAGS)
+                && (moves.len() as f32) < 6.0 * self.function.edges[edge].probability
+                && moves.iter().all(|(_, step)| is_harmless(step))
+        };
+        edges.range().take(2).find(is_worthwhile).map(|edge| (previous, edge))
     }
 
     fn write_blocks(&mut self) -> Result<()> {
         let mut next_transfer = 0;
         for (block, line) in (0..).map(Block::new).zip(&self.program.blocks) {
             let start = self.begin_block();
-            if let [only] = self.program.arrivals(block)
-                && !self.ends_in_jump(only.source)
-            {
+            if let [only] = self.program.arrivals(block) {
                 self.write_edge(only.source, only.edge as usize);
             }
             let edges = self.function.blocks[block].edges;
+            let moves_inside = self.edge_moves_inside(block);
             for index in line.insts.start + 1..line.insts.end {
                 while let Some(&(key, step)) = self.state.transfers.get(next_transfer)
                     && key / 2 <= index
@@ -195,18 +231,17 @@ impl Writer<'_> {
                     self.write_move(step);
                     next_transfer += 1;
                 }
-                if self.program.insts[index as usize].opcode == Opcode::JUMP {
-                    self.write_edge(block, edges.start as usize);
+                if let Some((_, edge)) = moves_inside.filter(|&(before, _)| before == index) {
+                    self.write_edge(block, edge);
+                    self.state.moves_of[edge] = Span::default();
                 }
                 self.write_inst(index)?;
             }
             self.function.blocks[block].insts =
                 Span { start, end: self.function.insts.len() as u32 };
-            if !self.ends_in_jump(block) {
-                for edge in edges.range().filter(|&edge| !self.state.moves_of[edge].is_empty()) {
-                    if self.program.arrivals(self.function.edges[edge].target).len() > 1 {
-                        self.state.split_edges.push((block, edge));
-                    }
+            for edge in edges.range() {
+                if self.needs_block(edge) {
+                    self.state.split_edges.push((block, edge));
                 }
             }
         }
