@@ -63,16 +63,8 @@ impl Mode {
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let options = self.options();
-        let level = if options.opt_level == OptLevel::None {
-            0
-        } else {
-            2
-        };
-        let registers = if options.few_registers {
-            " --few-registers"
-        } else {
-            ""
-        };
+        let level = if options.opt_level == OptLevel::None { 0 } else { 2 };
+        let registers = if options.few_registers { " --few-registers" } else { "" };
         write!(f, "-O{level} -mcpu={} --verify{registers}", self.cpu())
     }
 }
@@ -90,9 +82,5 @@ pub fn check(program: &[u8], expected: u64, mode: Mode) -> Result<(), String> {
     #[expect(unsafe_code, reason = "this runs the code under test")]
     // SAFETY: the interpreter ran the function without arguments, and found it defined.
     let actual = unsafe { std::mem::transmute::<*const _, extern "C" fn() -> u64>(entry)() };
-    if actual == expected {
-        Ok(())
-    } else {
-        Err(format!("wrong: {actual}, not {expected}"))
-    }
+    if actual == expected { Ok(()) } else { Err(format!("wrong: {actual}, not {expected}")) }
 }

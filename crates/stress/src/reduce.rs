@@ -45,48 +45,32 @@ fn is_valid(text: &str) -> bool {
         return false;
     };
     let mut body = sedge_llvm::Body::default();
-    module
-        .definitions()
-        .all(|(function, _)| module.read_body(function, &mut body).is_ok())
+    module.definitions().all(|(function, _)| module.read_body(function, &mut body).is_ok())
 }
 
 /// The names in `line`, with their `%` or `@`.
 fn names(line: &str) -> impl Iterator<Item = &str> {
     line.match_indices(['%', '@']).map(|(start, _)| {
         let is_end = |letter: char| !(letter.is_alphanumeric() || "._$-".contains(letter));
-        &line[start
-            ..=start
-                + line[start + 1..]
-                    .find(is_end)
-                    .unwrap_or(line.len() - start - 1)]
+        &line[start..=start + line[start + 1..].find(is_end).unwrap_or(line.len() - start - 1)]
     })
 }
 
 fn result_of(line: &str) -> Option<&str> {
     names(line).next().filter(|name| {
-        line.trim_start()
-            .strip_prefix(name)
-            .is_some_and(|rest| rest.starts_with(" ="))
+        line.trim_start().strip_prefix(name).is_some_and(|rest| rest.starts_with(" ="))
     })
 }
 
 fn label_of(line: &str) -> Option<&str> {
-    line.split_once(':')
-        .map(|(label, _)| label)
-        .filter(|label| !label.contains([' ', '"']))
+    line.split_once(':').map(|(label, _)| label).filter(|label| !label.contains([' ', '"']))
 }
 
 /// The lines of the function around line `index`, without its first and last.
 fn function_around(lines: &[String], index: usize) -> std::ops::Range<usize> {
-    let start = lines[..=index]
-        .iter()
-        .rposition(|line| line.starts_with("define"))
-        .map_or(0, |at| at + 1);
-    start
-        ..lines[index..]
-            .iter()
-            .position(|line| line == "}")
-            .map_or(lines.len(), |at| index + at)
+    let start =
+        lines[..=index].iter().rposition(|line| line.starts_with("define")).map_or(0, |at| at + 1);
+    start..lines[index..].iter().position(|line| line == "}").map_or(lines.len(), |at| index + at)
 }
 
 /// Replaces the value that line `index` defines, if any, and blanks that line.
@@ -98,9 +82,8 @@ fn replace_result(lines: &mut [String], index: usize, replacement: &str) {
     for at in function_around(lines, index) {
         if lines[at].contains(name) {
             let starts = names(&lines[at]).filter(|other| *other == name);
-            let starts: Vec<usize> = starts
-                .map(|it| it.as_ptr().addr() - lines[at].as_ptr().addr())
-                .collect();
+            let starts: Vec<usize> =
+                starts.map(|it| it.as_ptr().addr() - lines[at].as_ptr().addr()).collect();
             starts
                 .iter()
                 .rev()
@@ -113,9 +96,7 @@ fn replace_result(lines: &mut [String], index: usize, replacement: &str) {
 fn without(lines: &[String], range: std::ops::Range<usize>) -> Vec<String> {
     let mut edited = lines.to_vec();
     for index in range {
-        let ends_block = lines
-            .get(index + 1)
-            .is_none_or(|next| !next.starts_with("  "));
+        let ends_block = lines.get(index + 1).is_none_or(|next| !next.starts_with("  "));
         if lines[index].starts_with("  ") && !ends_block {
             replace_result(&mut edited, index, "zeroinitializer");
         }
@@ -136,21 +117,14 @@ fn variants(lines: &[String], index: usize) -> Vec<Vec<String>> {
     if line.starts_with("define") {
         let end = function_around(lines, index).end;
         return vec![edit(&|lines| {
-            lines
-                .iter_mut()
-                .take(end + 1)
-                .skip(index)
-                .for_each(String::clear)
+            lines.iter_mut().take(end + 1).skip(index).for_each(String::clear)
         })];
     }
     if !line.starts_with("  ") {
         return vec![edit(&|lines| lines[index].clear())];
     }
-    let labels: Vec<&str> = line
-        .split("label ")
-        .skip(1)
-        .filter_map(|rest| names(rest).next())
-        .collect();
+    let labels: Vec<&str> =
+        line.split("label ").skip(1).filter_map(|rest| names(rest).next()).collect();
     if labels.len() > 1 {
         return labels
             .iter()
@@ -158,9 +132,7 @@ fn variants(lines: &[String], index: usize) -> Vec<Vec<String>> {
             .collect();
     }
     let operands = names(line).skip(1).filter(|_| result_of(line).is_some());
-    operands
-        .map(|operand| edit(&|lines| replace_result(lines, index, operand)))
-        .collect()
+    operands.map(|operand| edit(&|lines| replace_result(lines, index, operand))).collect()
 }
 
 /// Drops blank lines, the blocks that no other names, and the entries of phis for lost edges.
@@ -169,24 +141,13 @@ fn sweep(lines: &mut Vec<String>) {
     let (mut function, mut block) = (0, "");
     for line in lines.iter() {
         function += usize::from(line.starts_with("define"));
-        block = if line.starts_with("define") {
-            ""
-        } else {
-            label_of(line).unwrap_or(block)
-        };
-        for target in line
-            .split("label ")
-            .skip(1)
-            .filter_map(|rest| names(rest).next())
-        {
+        block = if line.starts_with("define") { "" } else { label_of(line).unwrap_or(block) };
+        for target in line.split("label ").skip(1).filter_map(|rest| names(rest).next()) {
             edges.insert((function, block.to_owned(), target[1..].to_owned()));
         }
     }
-    let entered: HashSet<_> = edges
-        .iter()
-        .filter(|edge| edge.1 != edge.2)
-        .map(|e| (e.0, e.2.clone()))
-        .collect();
+    let entered: HashSet<_> =
+        edges.iter().filter(|edge| edge.1 != edge.2).map(|e| (e.0, e.2.clone())).collect();
     let (mut function, mut block, mut is_first, mut is_dead) = (0, String::new(), false, false);
     let mut has_dropped = false;
     for line in lines.iter_mut() {
@@ -227,10 +188,7 @@ mod tests {
     #[test]
     fn only_what_the_failure_needs_is_left() {
         let fails = |text: &str| text.contains(" = sdiv ");
-        let program = (0..)
-            .map(generate)
-            .find(|text| fails(text) && text.len() < 12_000)
-            .unwrap();
+        let program = (0..).map(generate).find(|text| fails(text) && text.len() < 12_000).unwrap();
         let reduced = reduce(&program, fails);
         assert!(fails(&reduced) && is_valid(&reduced));
         assert!(reduced.lines().count() < 16, "{reduced}");

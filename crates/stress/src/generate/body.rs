@@ -43,16 +43,7 @@ impl<'a> Body<'a> {
         rng: &'a mut Rng,
     ) -> Self {
         let (text, available, buffers) = (String::new(), Vec::new(), vec!["@buffer".to_owned()]);
-        Self {
-            rng,
-            palette,
-            signature,
-            callees,
-            text,
-            available,
-            buffers,
-            names: 0,
-        }
+        Self { rng, palette, signature, callees, text, available, buffers, names: 0 }
     }
 
     pub fn one_in(&mut self, count: u8) -> bool {
@@ -85,10 +76,7 @@ impl<'a> Body<'a> {
 
     /// Writes an instruction whose result only the caller may use.
     pub fn private(&mut self, ty: Ty, instruction: impl fmt::Display) -> Val {
-        Val {
-            text: self.named(instruction),
-            ty,
-        }
+        Val { text: self.named(instruction), ty }
     }
 
     /// Writes an instruction whose result anything may use.
@@ -103,25 +91,13 @@ impl<'a> Body<'a> {
     }
 
     pub fn cast(&mut self, op: &str, a: &Val, ty: Ty) -> Val {
-        if a.ty == ty {
-            a.clone()
-        } else {
-            self.define(ty, format_args!("{op} {a} to {ty}"))
-        }
+        if a.ty == ty { a.clone() } else { self.define(ty, format_args!("{op} {a} to {ty}")) }
     }
 
     /// The integer `a` as a `ty` of the same shape.
     pub fn resize(&mut self, a: &Val, ty: Ty) -> Val {
         let extension = self.pick(&["zext", "sext"]);
-        self.cast(
-            if ty.bits() < a.ty.bits() {
-                "trunc"
-            } else {
-                extension
-            },
-            a,
-            ty,
-        )
+        self.cast(if ty.bits() < a.ty.bits() { "trunc" } else { extension }, a, ty)
     }
 
     pub fn select(&mut self, condition: &Val, a: &Val, b: &Val) -> Val {
@@ -130,28 +106,17 @@ impl<'a> Body<'a> {
 
     /// Calls `llvm.NAME`, which is overloaded on the type of its result alone.
     pub fn intrinsic(&mut self, name: &str, ty: Ty, arguments: impl fmt::Display) -> Val {
-        self.define(
-            ty,
-            format_args!("call {ty} @llvm.{name}.{}({arguments})", ty.suffix()),
-        )
+        self.define(ty, format_args!("call {ty} @llvm.{name}.{}({arguments})", ty.suffix()))
     }
 
     pub fn constant(&mut self, ty: Ty) -> Val {
-        Val {
-            text: ty.random_constant(self.rng),
-            ty,
-        }
+        Val { text: ty.random_constant(self.rng), ty }
     }
 
     /// A value that exists already and suits, if there is one: mostly a recent one, so that
     /// patterns form, but often enough an old one, so that many are live.
     pub fn existing(&mut self, suits: impl Fn(Ty) -> bool) -> Option<Val> {
-        let suitable: Vec<&Val> = self
-            .available
-            .iter()
-            .rev()
-            .filter(|it| suits(it.ty))
-            .collect();
+        let suitable: Vec<&Val> = self.available.iter().rev().filter(|it| suits(it.ty)).collect();
         let reach = pick(self.rng, &[1, 1, 3, usize::MAX, usize::MAX]).min(suitable.len());
         (reach > 0).then(|| suitable[self.rng.usize(..reach)].clone())
     }
@@ -166,11 +131,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn operand(&mut self, ty: Ty) -> Val {
-        if self.one_in(3) {
-            self.constant(ty)
-        } else {
-            self.variable(ty)
-        }
+        if self.one_in(3) { self.constant(ty) } else { self.variable(ty) }
     }
 
     /// Writes the instructions for a new value.
@@ -181,11 +142,7 @@ impl<'a> Body<'a> {
         }
         match ty.scalar {
             _ if self.one_in(12) => {
-                let shape = if self.one_in(3) {
-                    Ty::I1
-                } else {
-                    ty.conditions()
-                };
+                let shape = if self.one_in(3) { Ty::I1 } else { ty.conditions() };
                 let (condition, a, b) = (self.variable(shape), self.operand(ty), self.operand(ty));
                 self.select(&condition, &a, &b)
             }
@@ -215,11 +172,7 @@ impl<'a> Body<'a> {
             return value.clone();
         }
         let number = self.without_nan(value);
-        self.cast(
-            "bitcast",
-            &number,
-            value.ty.with(Scalar::Int(value.ty.bits())),
-        )
+        self.cast("bitcast", &number, value.ty.with(Scalar::Int(value.ty.bits())))
     }
 
     /// Stirs `value` into the program's result.
@@ -253,11 +206,8 @@ impl<'a> Body<'a> {
             };
             mentions.filter(is_whole).count() == 0
         };
-        let mut chosen: Vec<Val> = self.available[first..]
-            .iter()
-            .filter(is_unused)
-            .cloned()
-            .collect();
+        let mut chosen: Vec<Val> =
+            self.available[first..].iter().filter(is_unused).cloned().collect();
         for _ in 0..self.pick(&[0, 0, 1, 2, 6]) {
             chosen.extend(self.existing(|_| true));
         }

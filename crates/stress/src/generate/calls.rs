@@ -49,38 +49,26 @@ impl Signature {
         let param = |_| {
             let ty = palette.pick(rng);
             let is_narrow = ty.lanes.is_none() && !ty.is_float() && ty.bits() < 32;
-            (
-                ty,
-                if is_narrow {
-                    pick(rng, &["", "signext ", "zeroext "])
-                } else {
-                    ""
-                },
-            )
+            (ty, if is_narrow { pick(rng, &["", "signext ", "zeroext "]) } else { "" })
         };
         let params = (0..count).map(param).collect();
         let (convention, results) = match before.filter(|_| rng.bool()) {
             Some(before) => (before.convention, before.results.clone()),
             None => {
                 let count = pick(rng, &[0, 1, 1, 1, 2, 3, 6]);
-                (
-                    pick(rng, &conventions),
-                    (0..count).map(|_| palette.pick(rng)).collect(),
-                )
+                (pick(rng, &conventions), (0..count).map(|_| palette.pick(rng)).collect())
             }
         };
         let copies_memory = convention == "ccc" && rng.u8(..4) == 0;
-        Self {
-            name: format!("f{index}"),
-            convention,
-            params,
-            copies_memory,
-            results,
-        }
+        Self { name: format!("f{index}"), convention, params, copies_memory, results }
     }
 
     pub fn is_entry(&self) -> bool {
         self.name == ENTRY
+    }
+
+    pub fn saves_registers(&self) -> bool {
+        self.convention != "preserve_nonecc"
     }
 
     /// Whether the result is just one `ty`.
@@ -91,10 +79,7 @@ impl Signature {
     fn result_type(&self) -> String {
         match &self.results[..] {
             [only] => only.to_string(),
-            all => format!(
-                "{{{}}}",
-                all.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ")
-            ),
+            all => format!("{{{}}}", all.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ")),
         }
     }
 
@@ -106,17 +91,10 @@ impl Signature {
             .iter()
             .zip(arguments)
             .map(|((ty, attribute), it)| format!("{ty} {attribute}{}", it.text));
-        let copied = self
-            .copies_memory
-            .then(|| format!("ptr byval([{COPIED_SIZE} x i8]) align 8 {memory}"));
+        let copied =
+            self.copies_memory.then(|| format!("ptr byval([{COPIED_SIZE} x i8]) align 8 {memory}"));
         let list: Vec<String> = spelled.chain(copied).collect();
-        format!(
-            "{} {} @{}({})",
-            self.convention,
-            self.result_type(),
-            self.name,
-            list.join(", ")
-        )
+        format!("{} {} @{}({})", self.convention, self.result_type(), self.name, list.join(", "))
     }
 }
 
@@ -124,42 +102,23 @@ impl<'a> Body<'a> {
     /// The first line of the function. Makes its parameters available.
     pub fn header(&mut self) -> String {
         let params = &self.signature.params;
-        self.available = params
-            .iter()
-            .map(|&(ty, _)| Val {
-                text: self.fresh_name(),
-                ty,
-            })
-            .collect();
+        self.available =
+            params.iter().map(|&(ty, _)| Val { text: self.fresh_name(), ty }).collect();
         let spelled = self.signature.spell(&self.available, "%copy");
         if self.signature.copies_memory {
             let ty = Ty::int(8 * COPIED_SIZE);
             self.define(ty, format_args!("load {ty}, ptr %copy, align 8"));
             self.line("store i64 0, ptr %copy");
         }
-        let attributes = self.pick(&[
-            "",
-            "",
-            "",
-            "optsize",
-            "minsize optsize",
-            r#""frame-pointer"="all""#,
-        ]);
+        let attributes =
+            self.pick(&["", "", "", "optsize", "minsize optsize", r#""frame-pointer"="all""#]);
         format!("define {spelled} noinline {attributes} personality ptr @__gxx_personality_v0 {{\n")
     }
 
     /// Computes the arguments of a call to some later function, and gives all after its keyword.
     pub fn prepare_call(&mut self, callee: &Signature) -> String {
-        let arguments: Vec<Val> = callee
-            .params
-            .iter()
-            .map(|&(ty, _)| self.operand(ty))
-            .collect();
-        let memory = if callee.copies_memory {
-            self.address(8)
-        } else {
-            String::new()
-        };
+        let arguments: Vec<Val> = callee.params.iter().map(|&(ty, _)| self.operand(ty)).collect();
+        let memory = if callee.copies_memory { self.address(8) } else { String::new() };
         callee.spell(&arguments, &memory)
     }
 
@@ -196,18 +155,11 @@ impl<'a> Body<'a> {
             let whole = self.private(Ty::int(1024), "load i1024, ptr @buffer");
             self.observe(&whole);
             self.named("load i64, ptr @hash")
-        } else if let Some(callee) = self
-            .callees
-            .iter()
-            .find(is_alike)
-            .filter(|_| self.rng.bool())
+        } else if let Some(callee) = self.callees.iter().find(is_alike).filter(|_| self.rng.bool())
         {
             let must = own.convention == "tailcc" && callee.convention == "tailcc";
             let call = self.prepare_call(callee);
-            self.named(format_args!(
-                "{} call {call}",
-                if must { "musttail" } else { "tail" }
-            ))
+            self.named(format_args!("{} call {call}", if must { "musttail" } else { "tail" }))
         } else if let [only] = own.results[..] {
             self.operand(only).text
         } else {

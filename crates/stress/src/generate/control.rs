@@ -46,11 +46,7 @@ impl Body<'_> {
                 self.write_block(block, &mut plans);
             }
         }
-        for (block, plan) in plans
-            .iter()
-            .enumerate()
-            .filter(|(_, plan)| plan.dominators != 0)
-        {
+        for (block, plan) in plans.iter().enumerate().filter(|(_, plan)| plan.dominators != 0) {
             writeln!(text, "b{block}:").expect("a string takes any text");
             for (phi, incoming) in &plan.phis {
                 text += &format!("  {} = phi {} {}\n", phi.text, phi.ty, incoming.join(", "));
@@ -62,12 +58,9 @@ impl Body<'_> {
 
     fn plan_blocks(&mut self) -> Vec<Plan> {
         let count = self.pick(&[1, 2, 3, 4, 6, 8, 12]);
-        let pads: Vec<bool> = (0..count)
-            .map(|block| block > 0 && block + 1 < count && self.one_in(6))
-            .collect();
-        let mut plans: Vec<Plan> = (0..count)
-            .map(|block| self.plan_block(block, &pads))
-            .collect();
+        let pads: Vec<bool> =
+            (0..count).map(|block| block > 0 && block + 1 < count && self.one_in(6)).collect();
+        let mut plans: Vec<Plan> = (0..count).map(|block| self.plan_block(block, &pads)).collect();
         // A block that only later ones enter would be written before its dominators.
         let mut is_reached = vec![false; count];
         is_reached[0] = true;
@@ -81,11 +74,7 @@ impl Body<'_> {
             plans[block].dominators = if is_reached[block] { u32::MAX } else { 0 };
         }
         plans[0].dominators = 1;
-        for block in (0..count)
-            .cycle()
-            .take(count * count)
-            .filter(|&block| is_reached[block])
-        {
+        for block in (0..count).cycle().take(count * count).filter(|&block| is_reached[block]) {
             for index in 0..plans[block].successors.len() {
                 let next = plans[block].successors[index];
                 plans[next].dominators &= plans[block].dominators | 1 << next;
@@ -98,10 +87,7 @@ impl Body<'_> {
         let among = |range: std::ops::Range<usize>, pad| -> Vec<usize> {
             range.filter(|&other| pads[other] == pad).collect()
         };
-        let (later, earlier) = (
-            among(block + 1..pads.len(), false),
-            among(1..block + 1, false),
-        );
+        let (later, earlier) = (among(block + 1..pads.len(), false), among(1..block + 1, false));
         let later_pads = among(block + 1..pads.len(), true);
         let ending = match self.rng.u8(..12) {
             _ if later.is_empty() => Ending::Return,
@@ -119,58 +105,29 @@ impl Body<'_> {
             Ending::Repeat => vec![self.pick(&earlier), later[0]],
             Ending::Invoke => vec![later[0], self.pick(&later_pads)],
             Ending::Branch | Ending::Computed => vec![later[0], self.pick(&later)],
-            Ending::Switch => (0..self.pick(&[2, 4, 7, 20]))
-                .map(|_| self.pick(&later))
-                .collect(),
+            Ending::Switch => (0..self.pick(&[2, 4, 7, 20])).map(|_| self.pick(&later)).collect(),
         };
         if ending == Ending::Branch && self.one_in(2) {
             successors.reverse();
         }
-        let (count, shared) = (
-            if block == 0 {
-                0
-            } else {
-                self.pick(&[0, 1, 2, 3, 7])
-            },
-            self.any_type(),
-        );
+        let (count, shared) =
+            (if block == 0 { 0 } else { self.pick(&[0, 1, 2, 3, 7]) }, self.any_type());
         let phi = |_| {
-            let ty = if self.one_in(2) {
-                shared
-            } else {
-                self.any_type()
-            };
-            (
-                Val {
-                    text: self.fresh_name(),
-                    ty,
-                },
-                Vec::new(),
-            )
+            let ty = if self.one_in(2) { shared } else { self.any_type() };
+            (Val { text: self.fresh_name(), ty }, Vec::new())
         };
         let phis = (0..count).map(phi).collect();
         let (defined, text) = (Vec::new(), String::new());
-        Plan {
-            ending,
-            successors,
-            is_pad: pads[block],
-            dominators: 0,
-            phis,
-            defined,
-            text,
-        }
+        Plan { ending, successors, is_pad: pads[block], dominators: 0, phis, defined, text }
     }
 
     fn write_block(&mut self, block: usize, plans: &mut [Plan]) {
         let mut first = 0;
         if block > 0 {
             let dominators = (0..block).filter(|other| plans[block].dominators >> other & 1 != 0);
-            self.available = dominators
-                .flat_map(|other| plans[other].defined.clone())
-                .collect();
+            self.available = dominators.flat_map(|other| plans[other].defined.clone()).collect();
             first = self.available.len();
-            self.available
-                .extend(plans[block].phis.iter().map(|(phi, _)| phi.clone()));
+            self.available.extend(plans[block].phis.iter().map(|(phi, _)| phi.clone()));
         }
         if plans[block].is_pad {
             self.catch();
@@ -213,10 +170,7 @@ impl Body<'_> {
                 }
                 _ => self.operand(phi.ty),
             };
-            incoming.extend(std::iter::repeat_n(
-                format!("[{}, %b{block}]", value.text),
-                edges,
-            ));
+            incoming.extend(std::iter::repeat_n(format!("[{}, %b{block}]", value.text), edges));
         }
     }
 
@@ -241,11 +195,7 @@ impl Body<'_> {
                     (0, 0) => String::new(),
                     (a, b) => format!(r#", !prof !{{!"branch_weights", i32 {a}, i32 {b}}}"#),
                 };
-                self.line(format_args!(
-                    "br {condition}, {}, {}{weights}",
-                    label(0),
-                    label(1)
-                ));
+                self.line(format_args!("br {condition}, {}, {}{weights}", label(0), label(1)));
             }
             Ending::Switch => self.write_switch(successors),
             Ending::Computed => {
@@ -253,11 +203,7 @@ impl Body<'_> {
                 let [a, b] =
                     [0, 1].map(|at| format!("ptr blockaddress(@{name}, %b{})", successors[at]));
                 let address = self.named(format_args!("select {condition}, {a}, {b}"));
-                self.line(format_args!(
-                    "indirectbr ptr {address}, [{}, {}]",
-                    label(0),
-                    label(1)
-                ));
+                self.line(format_args!("indirectbr ptr {address}, [{}, {}]", label(0), label(1)));
             }
             Ending::Invoke => {
                 let edges = format!("to {} unwind {}", label(0), label(1));
@@ -269,10 +215,8 @@ impl Body<'_> {
                 let call = self.prepare_call(callee);
                 let name = self.named(format_args!("invoke {call} {edges}"));
                 // The result exists only on the normal edge, where a phi may take it.
-                let takers = plans[successors[0]]
-                    .phis
-                    .iter_mut()
-                    .filter(|(phi, _)| callee.returns(phi.ty));
+                let takers =
+                    plans[successors[0]].phis.iter_mut().filter(|(phi, _)| callee.returns(phi.ty));
                 for entry in takers.filter_map(|(_, incoming)| incoming.last_mut()) {
                     *entry = format!("[{name}, %b{block}]");
                 }
@@ -294,27 +238,18 @@ impl Body<'_> {
     fn write_switch(&mut self, successors: &[usize]) {
         let ty = Ty::int(self.pick(&[8, 13, 16, 32, 32, 64, 64, 100]));
         let (raw, spread) = (self.variable(ty), self.pick(&[1, 1, 2, 3, 4]));
-        let base = if self.one_in(2) {
-            0
-        } else {
-            interesting_int(self.rng, ty.bits().min(64)) >> 8
-        };
+        let base =
+            if self.one_in(2) { 0 } else { interesting_int(self.rng, ty.bits().min(64)) >> 8 };
         // Values mostly fall among the cases, and sometimes just outside them.
         let range = (successors.len() * spread).next_power_of_two();
         let offset = self.binary("and", &raw, &ty.splat(range as i128 - 1));
-        let value = if self.one_in(6) {
-            raw
-        } else {
-            self.binary("add", &offset, &ty.splat(base - 1))
-        };
+        let value =
+            if self.one_in(6) { raw } else { self.binary("add", &offset, &ty.splat(base - 1)) };
         let mut cases = String::new();
         for (position, next) in successors[1..].iter().enumerate() {
             let number = base + (position * spread + self.rng.usize(..spread)) as i128;
             cases += &format!(" {ty} {}, label %b{next}", ty.splat(number));
         }
-        self.line(format_args!(
-            "switch {value}, label %b{} [{cases} ]",
-            successors[0]
-        ));
+        self.line(format_args!("switch {value}, label %b{} [{cases} ]", successors[0]));
     }
 }

@@ -9,25 +9,14 @@ impl Body<'_> {
         let is_common = ty.bits() <= 64;
         match self.rng.u8(..16) {
             0 | 1 => {
-                let (op, from) = (
-                    self.pick(&["sitofp", "uitofp"]),
-                    self.convertible_integer(ty),
-                );
+                let (op, from) = (self.pick(&["sitofp", "uitofp"]), self.convertible_integer(ty));
                 let source = self.variable(from);
                 self.cast(op, &source, ty)
             }
             2 | 3 => {
                 let from = self.other_format(ty);
                 let source = self.variable(from);
-                self.cast(
-                    if from.bits() < ty.bits() {
-                        "fpext"
-                    } else {
-                        "fptrunc"
-                    },
-                    &source,
-                    ty,
-                )
+                self.cast(if from.bits() < ty.bits() { "fpext" } else { "fptrunc" }, &source, ty)
             }
             4 => {
                 let a = self.variable(ty);
@@ -85,18 +74,9 @@ impl Body<'_> {
     }
 
     pub fn without_nan(&mut self, value: &Val) -> Val {
-        let is_nan = self.private(
-            value.ty.conditions(),
-            format_args!("fcmp uno {value}, zeroinitializer"),
-        );
-        self.select(
-            &is_nan,
-            &Val {
-                text: "zeroinitializer".into(),
-                ty: value.ty,
-            },
-            value,
-        )
+        let is_nan =
+            self.private(value.ty.conditions(), format_args!("fcmp uno {value}, zeroinitializer"));
+        self.select(&is_nan, &Val { text: "zeroinitializer".into(), ty: value.ty }, value)
     }
 
     pub fn integer_from_float(&mut self, ty: Ty) -> Val {

@@ -3,9 +3,8 @@
 use super::body::{Body, Val};
 use super::types::{Scalar, Ty, interesting_int};
 
-const INT_CONDITIONS: [&str; 12] = [
-    "eq", "eq", "ne", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge",
-];
+const INT_CONDITIONS: [&str; 12] =
+    ["eq", "eq", "ne", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
 const FLOAT_CONDITIONS: [&str; 14] = [
     "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule",
     "une",
@@ -50,11 +49,7 @@ impl Body<'_> {
 
     fn shift(&mut self, ty: Ty) -> Val {
         let (op, bits) = (self.pick(&["shl", "lshr", "ashr"]), ty.bits());
-        let a = if self.one_in(8) {
-            self.constant(ty)
-        } else {
-            self.variable(ty)
-        };
+        let a = if self.one_in(8) { self.constant(ty) } else { self.variable(ty) };
         if !self.one_in(3) || bits < 3 {
             let amount = |rng: &mut fastrand::Rng| match rng.u8(..4) {
                 0 => (bits - 1).to_string(),
@@ -81,11 +76,8 @@ impl Body<'_> {
     }
 
     fn divide(&mut self, ty: Ty) -> Val {
-        let (op, a, bits) = (
-            self.pick(&["udiv", "sdiv", "urem", "srem"]),
-            self.variable(ty),
-            ty.bits(),
-        );
+        let (op, a, bits) =
+            (self.pick(&["udiv", "sdiv", "urem", "srem"]), self.variable(ty), ty.bits());
         if bits < 3 {
             return a;
         }
@@ -97,12 +89,11 @@ impl Body<'_> {
             return self.binary(op, &a, &divisor.text);
         }
         let unused = 128u32.saturating_sub(bits);
-        let divisor = ty.constant_of(self.rng, |rng| {
-            match interesting_int(rng, bits) << unused >> unused {
+        let divisor =
+            ty.constant_of(self.rng, |rng| match interesting_int(rng, bits) << unused >> unused {
                 0 | -1 => "3".to_owned(),
                 divisor => divisor.to_string(),
-            }
-        });
+            });
         self.binary(op, &a, &divisor)
     }
 
@@ -148,23 +139,14 @@ impl Body<'_> {
     /// The result of an operation, and whether it overflows.
     fn checked(&mut self, ty: Ty) -> (Val, Val) {
         let name = self.pick(&["uadd", "sadd", "usub", "ssub", "umul", "smul"]);
-        let (a, b, pair) = (
-            self.variable(ty),
-            self.operand(ty),
-            format!("{{{ty}, {}}}", ty.conditions()),
-        );
+        let (a, b, pair) =
+            (self.variable(ty), self.operand(ty), format!("{{{ty}, {}}}", ty.conditions()));
         let both = self.named(format_args!(
             "call {pair} @llvm.{name}.with.overflow.{}({a}, {b})",
             ty.suffix()
         ));
         let result = self.define(ty, format_args!("extractvalue {pair} {both}, 0"));
-        (
-            result,
-            self.define(
-                ty.conditions(),
-                format_args!("extractvalue {pair} {both}, 1"),
-            ),
-        )
+        (result, self.define(ty.conditions(), format_args!("extractvalue {pair} {both}, 1")))
     }
 
     /// A select between the very values that its condition compares.
@@ -180,19 +162,11 @@ impl Body<'_> {
 
     /// Extends, computes and truncates, as high products, averages and carries are written.
     fn through_wider(&mut self, ty: Ty) -> Val {
-        let (wide, extension) = (
-            ty.with(Scalar::Int(2 * ty.bits())),
-            self.pick(&["zext", "sext"]),
-        );
+        let (wide, extension) = (ty.with(Scalar::Int(2 * ty.bits())), self.pick(&["zext", "sext"]));
         let (a, b) = (self.variable(ty), self.operand(ty));
-        let (a, b) = (
-            self.cast(extension, &a, wide),
-            self.cast(extension, &b, wide),
-        );
-        let (op, by) = (
-            self.pick(&["mul", "mul", "add", "sub"]),
-            self.pick(&[0, 1, ty.bits(), ty.bits()]),
-        );
+        let (a, b) = (self.cast(extension, &a, wide), self.cast(extension, &b, wide));
+        let (op, by) =
+            (self.pick(&["mul", "mul", "add", "sub"]), self.pick(&[0, 1, ty.bits(), ty.bits()]));
         let result = self.binary(op, &a, &b.text);
         let shifted = self.binary("lshr", &result, &wide.splat(by.into()));
         self.cast("trunc", &shifted, ty)
@@ -211,20 +185,13 @@ impl Body<'_> {
                 self.intrinsic(name, ty, format_args!("{a}, i1 false"))
             }
             3 => {
-                let swap = if ty.bits().is_multiple_of(16) {
-                    "bswap"
-                } else {
-                    "ctpop"
-                };
+                let swap = if ty.bits().is_multiple_of(16) { "bswap" } else { "ctpop" };
                 let name = self.pick(&["ctpop", "bitreverse", swap, swap]);
                 self.intrinsic(name, ty, a)
             }
             4 if ty.bits() > 1 => {
                 let (name, types) = (self.pick(&["scmp", "ucmp"]), ty.suffix());
-                self.define(
-                    ty,
-                    format_args!("call {ty} @llvm.{name}.{types}.{types}({a}, {b})"),
-                )
+                self.define(ty, format_args!("call {ty} @llvm.{name}.{types}.{types}({a}, {b})"))
             }
             5 => {
                 let name = self.pick(&["uadd.sat", "sadd.sat", "usub.sat", "ssub.sat"]);
@@ -242,10 +209,7 @@ impl Body<'_> {
             Scalar::Int(_) => ("icmp", self.pick(&INT_CONDITIONS)),
             Scalar::Float(_) => ("fcmp", self.pick(&FLOAT_CONDITIONS)),
         };
-        self.define(
-            a.ty.conditions(),
-            format_args!("{op} {condition} {a}, {}", b.text),
-        )
+        self.define(a.ty.conditions(), format_args!("{op} {condition} {a}, {}", b.text))
     }
 
     /// A value of `ty`, which is one `i1` or a vector of them.
@@ -256,16 +220,8 @@ impl Body<'_> {
             0 if !compared.is_float() => self.checked(compared).1,
             1 | 2 => {
                 let (a, b) = (self.variable(ty), self.variable(ty));
-                let (always, never) = (
-                    Val {
-                        text: ty.splat(1),
-                        ty,
-                    },
-                    Val {
-                        text: ty.splat(0),
-                        ty,
-                    },
-                );
+                let (always, never) =
+                    (Val { text: ty.splat(1), ty }, Val { text: ty.splat(0), ty });
                 match self.pick(&["and", "or", "xor", "and then", "or else"]) {
                     "and then" => self.select(&a, &b, &never),
                     "or else" => self.select(&a, &always, &b),
@@ -273,26 +229,15 @@ impl Body<'_> {
                 }
             }
             3 if compared.is_float() => {
-                let (a, classes) = (
-                    self.variable(compared),
-                    self.rng.u32(..256) << 2 | self.pick(&[0, 3]),
-                );
+                let (a, classes) =
+                    (self.variable(compared), self.rng.u32(..256) << 2 | self.pick(&[0, 3]));
                 let name = format!("llvm.is.fpclass.{}", compared.suffix());
                 self.define(ty, format_args!("call {ty} @{name}({a}, i32 {classes})"))
             }
             3..6 => {
-                let a = if self.one_in(2) {
-                    self.compute(compared)
-                } else {
-                    self.variable(compared)
-                };
-                self.compare(
-                    &a,
-                    &Val {
-                        text: "zeroinitializer".into(),
-                        ty: compared,
-                    },
-                )
+                let a =
+                    if self.one_in(2) { self.compute(compared) } else { self.variable(compared) };
+                self.compare(&a, &Val { text: "zeroinitializer".into(), ty: compared })
             }
             _ => {
                 let (a, b) = (self.variable(compared), self.operand(compared));

@@ -8,8 +8,10 @@ impl Body<'_> {
     /// Gives the function a buffer of its own, in a slot or in dynamic stack space.
     pub fn add_local_buffer(&mut self) {
         let align = self.pick(&[16, 16, 64]);
+        // A dynamic frame may need a base pointer, which some callee must then leave alone.
+        let mut involved = self.callees.iter().chain([self.signature]);
         let size = match self.rng.u8(..4) {
-            0 => {
+            0 if involved.all(|signature| signature.saves_registers()) => {
                 let extra = self.load(Ty::int(8));
                 let extra = self.cast("zext", &extra, Ty::I64);
                 self.binary("add", &extra, &BUFFER_SIZE.to_string()).text
@@ -33,19 +35,14 @@ impl Body<'_> {
         if let Some(raw) = self.existing(|ty| ty.lanes.is_none() && !ty.is_float() && ty.bits() > 3)
             && self.one_in(2)
         {
-            let (index, stride) = (
-                self.binary("and", &raw, "3"),
-                align * self.pick(&[1, 1, 2, 3]),
-            );
+            let (index, stride) = (self.binary("and", &raw, "3"), align * self.pick(&[1, 1, 2, 3]));
             let stride = if stride > 16 { align } else { stride };
             address = self.named(format_args!(
                 "getelementptr inbounds [{stride} x i8], ptr {address}, {index}"
             ));
         }
         let offset = self.rng.u32(..=32) / align * align;
-        self.named(format_args!(
-            "getelementptr inbounds i8, ptr {address}, i64 {offset}"
-        ))
+        self.named(format_args!("getelementptr inbounds i8, ptr {address}, i64 {offset}"))
     }
 
     /// The integers that stand for `ty` in memory: a load of other than whole bytes is defined only
@@ -67,15 +64,11 @@ impl Body<'_> {
             let signed = if ty.is_float() { "sitofp" } else { "sext" };
             return self.cast(signed, &narrow, ty);
         }
-        let (align, volatile) = (
-            self.pick(&[1, 1, 4, 16]),
-            if self.one_in(10) { "volatile " } else { "" },
-        );
+        let (align, volatile) =
+            (self.pick(&[1, 1, 4, 16]), if self.one_in(10) { "volatile " } else { "" });
         let address = self.address(align);
-        let loaded = self.define(
-            stored,
-            format_args!("load {volatile}{stored}, ptr {address}, align {align}"),
-        );
+        let loaded = self
+            .define(stored, format_args!("load {volatile}{stored}, ptr {address}, align {align}"));
         self.cast(if ty.is_float() { "fpext" } else { "trunc" }, &loaded, ty)
     }
 
@@ -92,19 +85,13 @@ impl Body<'_> {
         let value = match self.rng.u8(..4) {
             0 if !ty.is_float() => {
                 let old = self.define(ty, format_args!("load {ty}, ptr {address}, align {align}"));
-                let (op, operand) = (
-                    self.pick(&["add", "sub", "and", "or", "xor"]),
-                    self.operand(ty),
-                );
+                let (op, operand) =
+                    (self.pick(&["add", "sub", "and", "or", "xor"]), self.operand(ty));
                 self.binary(op, &old, &operand.text)
             }
             _ => self.operand(ty),
         };
-        let value = if ty.is_float() {
-            self.without_nan(&value)
-        } else {
-            value
-        };
+        let value = if ty.is_float() { self.without_nan(&value) } else { value };
         self.line(format_args!("store {value}, ptr {address}, align {align}"));
     }
 
@@ -112,9 +99,7 @@ impl Body<'_> {
     fn round_trip(&mut self, ty: Ty) {
         let value = self.operand(ty);
         let slot = self.pick(&["%scratch0", "%scratch1"]);
-        self.line(format_args!(
-            "call void @llvm.lifetime.start.p0(ptr {slot})"
-        ));
+        self.line(format_args!("call void @llvm.lifetime.start.p0(ptr {slot})"));
         self.line(format_args!("store volatile {value}, ptr {slot}, align 16"));
         self.define(ty, format_args!("load volatile {ty}, ptr {slot}, align 16"));
         self.line(format_args!("call void @llvm.lifetime.end.p0(ptr {slot})"));
@@ -156,11 +141,7 @@ impl Body<'_> {
         let (kind, is_reversed) = (self.rng.u8(..3), self.one_in(3));
         let count = self.rng.u32(2..=64 / ty.bits());
         for index in 0..count {
-            let position = if is_reversed {
-                count - 1 - index
-            } else {
-                index
-            };
+            let position = if is_reversed { count - 1 - index } else { index };
             let at = |body: &mut Self, base| {
                 body.named(format_args!("getelementptr {ty}, ptr {base}, i64 {index}"))
             };
@@ -183,26 +164,17 @@ impl Body<'_> {
     fn atomic(&mut self) {
         let ty = Ty::int(self.pick(&[8, 16, 32, 64]));
         let (address, operand) = (self.address(ty.bits() / 8), self.operand(ty));
-        let ops = [
-            "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin",
-        ];
+        let ops = ["xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin"];
         if !self.one_in(4) {
             let op = self.pick(&ops);
-            let old = self.private(
-                ty,
-                format_args!("atomicrmw {op} ptr {address}, {operand} seq_cst"),
-            );
+            let old =
+                self.private(ty, format_args!("atomicrmw {op} ptr {address}, {operand} seq_cst"));
             return self.available.extend(self.rng.bool().then_some(old));
         }
         let present = self.define(ty, format_args!("load {ty}, ptr {address}"));
-        let expected = if self.one_in(2) {
-            present
-        } else {
-            self.operand(ty)
-        };
-        let both = self.named(format_args!(
-            "cmpxchg ptr {address}, {expected}, {operand} seq_cst seq_cst"
-        ));
+        let expected = if self.one_in(2) { present } else { self.operand(ty) };
+        let both = self
+            .named(format_args!("cmpxchg ptr {address}, {expected}, {operand} seq_cst seq_cst"));
         self.define(ty, format_args!("extractvalue {{{ty}, i1}} {both}, 0"));
         self.define(Ty::I1, format_args!("extractvalue {{{ty}, i1}} {both}, 1"));
     }

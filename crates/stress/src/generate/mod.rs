@@ -84,9 +84,7 @@ pub fn generate(seed: u64) -> String {
         let like = signatures.last().filter(|_| index > 0);
         signatures.push(Signature::random(index, like, &palette, &mut rng));
     }
-    let bytes: String = (0..BUFFER_SIZE)
-        .map(|_| format!("\\{:02X}", rng.u8(..)))
-        .collect();
+    let bytes: String = (0..BUFFER_SIZE).map(|_| format!("\\{:02X}", rng.u8(..))).collect();
     let mut text =
         format!("{SUPPORT}@buffer = global [{BUFFER_SIZE} x i8] c\"{bytes}\", align 64\n");
     for (index, signature) in signatures.iter().enumerate() {

@@ -26,10 +26,7 @@ impl Ty {
     pub const I64: Self = Self::int(64);
 
     pub const fn int(bits: u32) -> Self {
-        Self {
-            scalar: Scalar::Int(bits),
-            lanes: None,
-        }
+        Self { scalar: Scalar::Int(bits), lanes: None }
     }
 
     pub fn with(self, scalar: Scalar) -> Self {
@@ -61,14 +58,8 @@ impl Ty {
 
     /// The type as the name of an intrinsic spells it.
     pub fn suffix(self) -> String {
-        let lanes = self
-            .lanes
-            .map_or(String::new(), |lanes| format!("v{lanes}"));
-        format!(
-            "{lanes}{}{}",
-            if self.is_float() { 'f' } else { 'i' },
-            self.bits()
-        )
+        let lanes = self.lanes.map_or(String::new(), |lanes| format!("v{lanes}"));
+        format!("{lanes}{}{}", if self.is_float() { 'f' } else { 'i' }, self.bits())
     }
 
     pub fn random_int(rng: &mut Rng) -> Self {
@@ -92,10 +83,9 @@ impl Ty {
     pub fn random_vector(rng: &mut Rng) -> Self {
         let element = match rng.u8(..20) {
             0..13 => Self::int(pick(rng, &[8, 16, 32, 32, 64])),
-            13..18 => Self {
-                scalar: Scalar::Float(pick(rng, &[32, 32, 32, 64, 64, 16])),
-                lanes: None,
-            },
+            13..18 => {
+                Self { scalar: Scalar::Float(pick(rng, &[32, 32, 32, 64, 64, 16])), lanes: None }
+            }
             _ => Self::int(pick(rng, &[1, 1, 3, 12, 24, 40, 128])),
         };
         let lanes = match rng.u8(..3) {
@@ -108,11 +98,7 @@ impl Ty {
     /// `number`, wrapped, in every lane.
     pub fn splat(self, number: i128) -> String {
         let lane = self.wrap(number);
-        if self.lanes.is_some() {
-            format!("splat ({} {lane})", self.by(None))
-        } else {
-            lane
-        }
+        if self.lanes.is_some() { format!("splat ({} {lane})", self.by(None)) } else { lane }
     }
 
     fn wrap(self, number: i128) -> String {
@@ -127,9 +113,8 @@ impl Ty {
             None => lane(rng),
             Some(_) if rng.bool() => format!("splat ({element} {})", lane(rng)),
             Some(lanes) => {
-                let lanes: Vec<_> = (0..lanes)
-                    .map(|_| format!("{element} {}", lane(rng)))
-                    .collect();
+                let lanes: Vec<_> =
+                    (0..lanes).map(|_| format!("{element} {}", lane(rng))).collect();
                 format!("<{}>", lanes.join(", "))
             }
         }
@@ -160,17 +145,7 @@ pub(super) fn interesting_int(rng: &mut Rng, bits: u32) -> i128 {
 }
 
 fn interesting_float(rng: &mut Rng, bits: u32) -> String {
-    let special = [
-        0.0,
-        -0.0,
-        1.0,
-        -1.0,
-        0.5,
-        2.0,
-        f64::INFINITY,
-        f64::NEG_INFINITY,
-        f64::NAN,
-    ];
+    let special = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     let value = match rng.u8(..4) {
         0 => pick(rng, &special),
         1 if bits > 16 => f64::from(rng.i32(..) as f32 * 2f32.powi(rng.i32(-40..40))),
@@ -185,15 +160,8 @@ fn interesting_float(rng: &mut Rng, bits: u32) -> String {
     };
     let top = sign << 15 | wide_exponent;
     match bits {
-        80 => format!(
-            "0xK{top:04X}{:016X}",
-            u64::from(exponent != 0) << 63 | fraction >> 1
-        ),
-        128 => format!(
-            "0xL{:016X}{:016X}",
-            fraction << 48,
-            top << 48 | fraction >> 16
-        ),
+        80 => format!("0xK{top:04X}{:016X}", u64::from(exponent != 0) << 63 | fraction >> 1),
+        128 => format!("0xL{:016X}{:016X}", fraction << 48, top << 48 | fraction >> 16),
         _ => format!("0x{double:016X}"),
     }
 }

@@ -11,17 +11,12 @@ impl Body<'_> {
             (Some(lanes), 1 | 2) => {
                 let (vector, element) = (self.operand(ty), self.operand(ty.by(None)));
                 let index = self.lane_index(lanes);
-                self.define(
-                    ty,
-                    format_args!("insertelement {vector}, {element}, {index}"),
-                )
+                self.define(ty, format_args!("insertelement {vector}, {element}, {index}"))
             }
             (Some(lanes), 3) => {
                 let element = self.variable(ty.by(None));
-                let first = self.private(
-                    ty,
-                    format_args!("insertelement {ty} poison, {element}, i32 0"),
-                );
+                let first =
+                    self.private(ty, format_args!("insertelement {ty} poison, {element}, i32 0"));
                 self.define(
                     ty,
                     format_args!(
@@ -36,10 +31,7 @@ impl Body<'_> {
     fn lane_index(&mut self, lanes: u32) -> Val {
         let ty = Ty::int(self.pick(&[8, 32, 64]));
         if !self.one_in(4) {
-            return Val {
-                text: self.rng.u32(..lanes).to_string(),
-                ty,
-            };
+            return Val { text: self.rng.u32(..lanes).to_string(), ty };
         }
         let raw = self.variable(ty);
         self.binary("urem", &raw, &lanes.to_string())
@@ -55,15 +47,10 @@ impl Body<'_> {
             let index = self.lane_index(vector.ty.lanes.unwrap_or(1));
             return self.define(ty, format_args!("extractelement {vector}, {index}"));
         }
-        let op = self.pick(&[
-            "add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax",
-        ]);
+        let op = self.pick(&["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"]);
         self.define(
             ty,
-            format_args!(
-                "call {ty} @llvm.vector.reduce.{op}.{}({vector})",
-                vector.ty.suffix()
-            ),
+            format_args!("call {ty} @llvm.vector.reduce.{op}.{}({vector})", vector.ty.suffix()),
         )
     }
 
@@ -83,31 +70,18 @@ impl Body<'_> {
     }
 
     fn shuffle(&mut self, ty: Ty, lanes: u32) -> Val {
-        let length = self.pick(&[
-            lanes,
-            lanes,
-            lanes,
-            lanes,
-            lanes.div_ceil(2),
-            (2 * lanes).min(32),
-        ]);
+        let length =
+            self.pick(&[lanes, lanes, lanes, lanes, lanes.div_ceil(2), (2 * lanes).min(32)]);
         let from = ty.by(Some(length));
         let a = self.variable(from);
         let b = match self.rng.u8(..4) {
-            0 => Val {
-                text: "zeroinitializer".into(),
-                ty: from,
-            },
+            0 => Val { text: "zeroinitializer".into(), ty: from },
             _ => self.operand(from),
         };
-        let (pattern, base, group) = (
-            self.rng.u8(..9),
-            self.rng.u32(..2 * length),
-            self.pick(&[2, 4, 8]),
-        );
-        let within: Vec<u32> = (0..group)
-            .map(|_| self.rng.u32(..group) + length * self.rng.u32(..2))
-            .collect();
+        let (pattern, base, group) =
+            (self.rng.u8(..9), self.rng.u32(..2 * length), self.pick(&[2, 4, 8]));
+        let within: Vec<u32> =
+            (0..group).map(|_| self.rng.u32(..group) + length * self.rng.u32(..2)).collect();
         let mask = (0..lanes).map(|lane| {
             let source = match pattern {
                 0 => lane + base,
@@ -123,9 +97,6 @@ impl Body<'_> {
             format!("i32 {}", source % (2 * length))
         });
         let mask = mask.collect::<Vec<_>>().join(", ");
-        self.define(
-            ty,
-            format_args!("shufflevector {a}, {b}, <{lanes} x i32> <{mask}>"),
-        )
+        self.define(ty, format_args!("shufflevector {a}, {b}, <{lanes} x i32> <{mask}>"))
     }
 }

@@ -28,25 +28,12 @@ pub(super) fn run<'a>(
     graph: &'a Graph,
     arguments: Vec<Lanes>,
 ) -> Result<Vec<Lanes>, Stop> {
-    let slots = graph
-        .slots
-        .values()
-        .map(|slot| machine.memory.allocate(slot.size, None));
+    let slots = graph.slots.values().map(|slot| machine.memory.allocate(slot.size, None));
     let allocations = slots.collect::<Result<_, _>>()?;
     let values = vec![Vec::new(); graph.value_count()];
-    let mut frame = Frame {
-        machine,
-        graph,
-        arguments,
-        values,
-        results: Vec::new(),
-        allocations,
-    };
+    let mut frame = Frame { machine, graph, arguments, values, results: Vec::new(), allocations };
     let results = frame.run_blocks();
-    frame
-        .allocations
-        .iter()
-        .for_each(|&address| frame.machine.memory.free(address));
+    frame.allocations.iter().for_each(|&address| frame.machine.memory.free(address));
     results
 }
 
@@ -106,10 +93,7 @@ impl<'a> Frame<'_, 'a> {
     }
 
     fn copies(&self, values: &[Value]) -> Vec<Lanes> {
-        values
-            .iter()
-            .map(|&value| self.get(value).clone())
-            .collect()
+        values.iter().map(|&value| self.get(value).clone()).collect()
     }
 
     fn word(&self, node: &Node, operand: usize) -> Result<u64, Stop> {
@@ -125,11 +109,7 @@ impl<'a> Frame<'_, 'a> {
             Op::ThreadLocal => from_word(address_of(node.symbol())),
             Op::Slot => from_word(slot(self).wrapping_add(node.bits())),
             Op::Argument => self.arguments[node.detail as usize].clone(),
-            Op::Project => self
-                .results
-                .get(node.detail as usize)
-                .cloned()
-                .unwrap_or(vec![None]),
+            Op::Project => self.results.get(node.detail as usize).cloned().unwrap_or(vec![None]),
             Op::DynamicAlloca => {
                 let address = self.machine.memory.allocate(self.word(node, 0)?, None)?;
                 self.allocations.push(address);
@@ -151,11 +131,7 @@ impl<'a> Frame<'_, 'a> {
             }
             _ if node.op.is_pinned() => self.access_memory(node)?,
             _ => {
-                let operands = self
-                    .graph
-                    .operands_of(node)
-                    .iter()
-                    .map(|&it| &self.get(it)[..]);
+                let operands = self.graph.operands_of(node).iter().map(|&it| &self.get(it)[..]);
                 self.evaluate(node, &operands.collect::<Vec<_>>())?
             }
         })
@@ -189,18 +165,11 @@ impl<'a> Frame<'_, 'a> {
             Op::CompareExchange | Op::AtomicRmw => {
                 let old = self.machine.memory.load(address, node.ty)?;
                 let new = self.updated(node, &old)?;
-                return self
-                    .machine
-                    .memory
-                    .store(address, node.ty, &new)
-                    .map(|()| old);
+                return self.machine.memory.store(address, node.ty, &new).map(|()| old);
             }
             _ => return Err(unsupported()),
         };
-        self.machine
-            .memory
-            .store(address, self.graph.ty(operands[1]), &stored)
-            .map(|()| Vec::new())
+        self.machine.memory.store(address, self.graph.ty(operands[1]), &stored).map(|()| Vec::new())
     }
 
     fn fill_range(&mut self, node: &Node, to: u64) -> Result<(), Stop> {
@@ -218,21 +187,10 @@ impl<'a> Frame<'_, 'a> {
     }
 
     fn compare_ranges(&self, node: &Node) -> Result<Lanes, Stop> {
-        let read = |operand| {
-            self.machine
-                .memory
-                .read(self.word(node, operand)?, self.word(node, 2)?)
-        };
-        let (a, b) = (read(0)?, read(1)?);
-        if a.contains(&None) || b.contains(&None) {
-            return Err(Stop::Undefined("a comparison of bytes that are not set"));
-        }
-        let order = a.cmp(b);
-        Ok(from_word(if node.op == Op::MemEqual {
-            order.is_eq().into()
-        } else {
-            (order as u32).into()
-        }))
+        let (a, b, length) = (self.word(node, 0)?, self.word(node, 1)?, self.word(node, 2)?);
+        let order = self.machine.memory.compare(a, b, length)?;
+        let result = if node.op == Op::MemEqual { order.is_eq().into() } else { order as u32 };
+        Ok(from_word(result.into()))
     }
 
     /// What an atomic update stores in place of `old`.
@@ -240,12 +198,7 @@ impl<'a> Frame<'_, 'a> {
         let operand = self.get(node.operand(1));
         if node.op == Op::CompareExchange {
             word(old).and(word(operand))?;
-            return Ok(if old == operand {
-                self.get(node.operand(2))
-            } else {
-                old
-            }
-            .clone());
+            return Ok(if old == operand { self.get(node.operand(2)) } else { old }.clone());
         }
         let op = match node.access().rmw_op() {
             RmwOp::Exchange => return Ok(operand.clone()),
@@ -278,11 +231,7 @@ impl<'a> Frame<'_, 'a> {
         let called = &self.graph.calls[node.detail as usize].signature;
         let types =
             |values: &[sedge_dag::AbiValue]| values.iter().map(|it| it.ty).collect::<Vec<Type>>();
-        if let Some(own) = self
-            .machine
-            .graphs
-            .get(&function)
-            .map(|graph| &graph.signature)
+        if let Some(own) = self.machine.graphs.get(&function).map(|graph| &graph.signature)
             && (own.convention != called.convention
                 || types(&own.params) != types(&called.params)
                 || types(&own.results) != types(&called.results))
@@ -299,21 +248,14 @@ impl<'a> Frame<'_, 'a> {
             Op::Branch => usize::from(self.word(node, 0)? == 0),
             Op::Switch => {
                 let value = self.word(node, 0)?;
-                let case = self
-                    .graph
-                    .cases(node)
-                    .iter()
-                    .find(|case| case.value == value);
+                let case = self.graph.cases(node).iter().find(|case| case.value == value);
                 case.map_or(0, |case| case.edge as usize)
             }
             Op::IndirectBranch => {
                 let label = Some(self.machine.symbol_at(self.word(node, 0)?)?).into();
-                let found = edges
-                    .iter()
-                    .position(|edge| self.graph.blocks[edge.target].label == label);
-                found.ok_or(Stop::Undefined(
-                    "a computed jump to a block that is not listed",
-                ))?
+                let found =
+                    edges.iter().position(|edge| self.graph.blocks[edge.target].label == label);
+                found.ok_or(Stop::Undefined("a computed jump to a block that is not listed"))?
             }
             Op::Invoke => {
                 let (results, taken) = match self.call(node) {

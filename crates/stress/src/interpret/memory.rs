@@ -38,10 +38,7 @@ impl Memory {
         if size > MAX_SIZE {
             return Err(Stop::Unsupported(format!("an allocation of {size} bytes")));
         }
-        self.allocations.push(Allocation {
-            bytes: vec![fill; size as usize],
-            is_constant: false,
-        });
+        self.allocations.push(Allocation { bytes: vec![fill; size as usize], is_constant: false });
         Ok(Self::address(self.allocations.len() - 1))
     }
 
@@ -61,11 +58,8 @@ impl Memory {
 
     pub fn read(&self, address: u64, size: u64) -> Result<&[Byte], Stop> {
         let allocation = self.allocations.get(Self::index(address));
-        let bytes = allocation.and_then(|it| {
-            it.bytes
-                .get(address as u32 as usize..)?
-                .get(..size as usize)
-        });
+        let bytes =
+            allocation.and_then(|it| it.bytes.get(address as u32 as usize..)?.get(..size as usize));
         bytes.ok_or(Stop::Undefined("an access outside any live allocation"))
     }
 
@@ -79,11 +73,16 @@ impl Memory {
         Ok(())
     }
 
+    pub fn compare(&self, a: u64, b: u64, size: u64) -> Result<std::cmp::Ordering, Stop> {
+        let (a, b) = (self.read(a, size)?, self.read(b, size)?);
+        if a.contains(&None) || b.contains(&None) {
+            return Err(Stop::Undefined("a comparison of bytes that are not set"));
+        }
+        Ok(a.cmp(b))
+    }
+
     pub fn load(&self, address: u64, ty: Type) -> Result<Vec<Lane>, Stop> {
-        let (bytes, width) = (
-            self.read(address, ty.bytes().into())?,
-            ty.element_bits() as usize,
-        );
+        let (bytes, width) = (self.read(address, ty.bytes().into())?, ty.element_bits() as usize);
         let lane = |lane: usize| {
             let span = &bytes[lane * width / 8..((lane + 1) * width).div_ceil(8)];
             let whole = BigUint::from_bytes_le(&span.iter().copied().collect::<Option<Vec<u8>>>()?);
@@ -94,20 +93,14 @@ impl Memory {
 
     /// Lanes are packed, and the bits after the last are zero.
     pub fn store(&mut self, address: u64, ty: Type, lanes: &[Lane]) -> Result<(), Stop> {
-        let (mut bytes, width) = (
-            vec![Some(0); ty.bytes() as usize],
-            ty.element_bits() as usize,
-        );
+        let (mut bytes, width) = (vec![Some(0); ty.bytes() as usize], ty.element_bits() as usize);
         for (index, lane) in lanes.iter().enumerate() {
             let span = &mut bytes[index * width / 8..((index + 1) * width).div_ceil(8)];
             let Some(lane) = lane else {
                 span.fill(None);
                 continue;
             };
-            for (byte, bits) in span
-                .iter_mut()
-                .zip((lane << (index * width % 8)).to_bytes_le())
-            {
+            for (byte, bits) in span.iter_mut().zip((lane << (index * width % 8)).to_bytes_le()) {
                 *byte = byte.map(|others| others | bits);
             }
         }

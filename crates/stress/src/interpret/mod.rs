@@ -41,44 +41,25 @@ pub fn interpret(input: &[u8], entry: &str) -> Result<u64, Stop> {
     let invalid = |error: &dyn std::fmt::Display| Stop::Invalid(error.to_string());
     let source = sedge_llvm::Module::open(input, "program").map_err(|error| invalid(&error))?;
     let settings = Settings {
-        options: Options {
-            verbatim: true,
-            ..Options::default()
-        },
+        options: Options { verbatim: true, ..Options::default() },
         ..Settings::default()
     };
     let (module, map) =
         sedge_llvm::lower_module(&source, &settings).map_err(|error| invalid(&error))?;
     let (mut lowerer, target, mut graphs) = (Lowerer::default(), X64::new("", ""), HashMap::new());
-    for function in module
-        .symbols
-        .keys()
-        .filter(|&symbol| module.function(symbol).is_some())
-    {
-        lowerer
-            .read(&source, function)
-            .map_err(|error| invalid(&error))?;
+    for function in module.symbols.keys().filter(|&symbol| module.function(symbol).is_some()) {
+        lowerer.read(&source, function).map_err(|error| invalid(&error))?;
         let graph: &mut Graph = graphs.entry(function).or_default();
         lowerer
             .lower(&source, &map, &module, &target, function, graph)
             .map_err(|error| invalid(&error))?;
     }
 
-    let mut machine = Machine {
-        module: &module,
-        graphs: &graphs,
-        memory: Memory::default(),
-        steps: 0,
-        depth: 0,
-    };
+    let mut machine =
+        Machine { module: &module, graphs: &graphs, memory: Memory::default(), steps: 0, depth: 0 };
     machine.place_symbols()?;
-    let entry = module
-        .symbols
-        .iter()
-        .find(|(_, data)| *data.name == *entry.as_bytes());
-    let entry = entry
-        .ok_or_else(|| invalid(&"there is no function to run"))?
-        .0;
+    let entry = module.symbols.iter().find(|(_, data)| *data.name == *entry.as_bytes());
+    let entry = entry.ok_or_else(|| invalid(&"there is no function to run"))?.0;
     match &machine.call(entry, Vec::new())?[..] {
         [result] => word(result),
         _ => Err(invalid(&"the function to run must return one integer")),
@@ -87,9 +68,8 @@ pub fn interpret(input: &[u8], entry: &str) -> Result<u64, Stop> {
 
 /// A scalar that must not be poison.
 fn word(value: &[Lane]) -> Result<u64, Stop> {
-    let lane = value[0]
-        .as_ref()
-        .ok_or(Stop::Undefined("a use of poison or of an undefined value"))?;
+    let lane =
+        value[0].as_ref().ok_or(Stop::Undefined("a use of poison or of an undefined value"))?;
     Ok(lane.iter_u64_digits().next().unwrap_or(0))
 }
 
@@ -113,11 +93,7 @@ impl Machine<'_> {
     /// Gives each symbol the allocation of its own number.
     fn place_symbols(&mut self) -> Result<(), Stop> {
         for symbol in self.module.symbols.values() {
-            let Definition::Variable {
-                contents,
-                is_constant,
-            } = &symbol.definition
-            else {
+            let Definition::Variable { contents, is_constant } = &symbol.definition else {
                 self.memory.allocate(0, None)?;
                 continue;
             };
@@ -135,13 +111,8 @@ impl Machine<'_> {
         self.memory.write(address, &set(&contents.bytes))?;
         contents.references.iter().try_for_each(|reference| {
             let target = address_of(reference.target).wrapping_add_signed(reference.addend);
-            let value = target
-                .wrapping_sub(reference.base.map_or(0, address_of))
-                .to_le_bytes();
-            self.memory.write(
-                address + reference.offset,
-                &set(&value[..reference.size.into()]),
-            )
+            let value = target.wrapping_sub(reference.base.map_or(0, address_of)).to_le_bytes();
+            self.memory.write(address + reference.offset, &set(&value[..reference.size.into()]))
         })
     }
 
@@ -150,9 +121,7 @@ impl Machine<'_> {
         if index < self.module.symbols.len() && address == Memory::address(index) {
             return Ok(Symbol::from_u32(index as u32));
         }
-        Err(Stop::Undefined(
-            "a jump or call to something that is not code",
-        ))
+        Err(Stop::Undefined("a jump or call to something that is not code"))
     }
 
     fn call(&mut self, function: Symbol, arguments: Vec<Lanes>) -> Result<Vec<Lanes>, Stop> {
@@ -168,7 +137,7 @@ impl Machine<'_> {
         results
     }
 
-    /// The routines that throwing and catching need.
+    /// The routines that throwing and catching need, and `memcmp`.
     fn call_library(&mut self, name: &[u8], arguments: &[Lanes]) -> Result<Vec<Lanes>, Stop> {
         match (name, arguments) {
             (b"__cxa_allocate_exception", [size]) => {
@@ -179,10 +148,11 @@ impl Machine<'_> {
             }
             (b"__cxa_begin_catch", [exception]) => Ok(vec![from_word(word(exception)?)]),
             (b"__cxa_end_catch", []) => Ok(Vec::new()),
-            _ => Err(Stop::Unsupported(format!(
-                "a call of `{}`",
-                String::from_utf8_lossy(name)
-            ))),
+            (b"memcmp", [a, b, size]) => {
+                let order = self.memory.compare(word(a)?, word(b)?, word(size)?)?;
+                Ok(vec![from_word((order as u32).into())])
+            }
+            _ => Err(Stop::Unsupported(format!("a call of `{}`", String::from_utf8_lossy(name)))),
         }
     }
 }
@@ -206,16 +176,8 @@ mod tests {
     #[test]
     fn poison_is_harmless_until_it_is_used() {
         let poison = "%s = shl i64 1, 64\n";
-        assert_eq!(
-            run(&format!(
-                "{poison}%r = select i1 true, i64 7, i64 %s\nret i64 %r"
-            )),
-            Ok(7)
-        );
-        assert!(matches!(
-            run(&format!("{poison}ret i64 %s")),
-            Err(Stop::Undefined(_))
-        ));
+        assert_eq!(run(&format!("{poison}%r = select i1 true, i64 7, i64 %s\nret i64 %r")), Ok(7));
+        assert!(matches!(run(&format!("{poison}ret i64 %s")), Err(Stop::Undefined(_))));
     }
 
     #[test]
