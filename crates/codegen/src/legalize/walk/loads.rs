@@ -72,7 +72,7 @@ impl Walk<'_, '_> {
     ) -> Option<Term> {
         let node = &self.old[load];
         let is_field = matches!(width, 8 | 16 | 32 | 64)
-            && start % 8 == 0
+            && start.is_multiple_of(8)
             && start <= node.ty.bits().checked_sub(width)?;
         if !is_field || !self.is_fresh_load(load) {
             return None;
