@@ -68,9 +68,11 @@ impl Sinking {
                     has_effects |= !matches!(node.op, Op::Jump | Op::Branch | Op::Switch);
                 } else if needed != block.into()
                     && graph.home(value).is_some()
-                    && (node.is_shareable() || node.op == Op::Load && !has_effects)
+                    && (node.is_shareable() || node.op == Op::Load)
                     && let Some(needed) = needed.expand()
-                    && let Some(colder) = self.destination(flow, block, needed, node.op == Op::Load)
+                    && let is_load = moves_as_load(graph, uses, value)
+                    && !(is_load && has_effects)
+                    && let Some(colder) = self.destination(flow, block, needed, is_load)
                 {
                     let first = &mut self.first_move[colder.index()];
                     self.moves.push((value, std::mem::replace(first, self.moves.len() as u32)));
@@ -149,4 +151,15 @@ impl Sinking {
         }
         None
     }
+}
+
+/// Whether `value` is a load, or the one use of a load in its block. Parting those two would keep
+/// the loaded value in a register, where it could have been an instruction's memory operand.
+fn moves_as_load(graph: &Graph, uses: &Uses, value: Value) -> bool {
+    let is_own_load = |&operand: &Value| {
+        graph[operand].op == Op::Load
+            && uses.count(operand) == 1
+            && graph.home(operand) == graph.home(value)
+    };
+    graph[value].op == Op::Load || graph.operands(value).iter().any(is_own_load)
 }
