@@ -34,7 +34,7 @@ VECTORS = [
     "<3 x i64>",
 ]
 TYPES = INTS * 2 + list(FLOAT_BITS) + ["float", "double"] * 3 + VECTORS
-REGISTERS = "rax rbx rcx rdx rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split()
+REGISTERS = ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", *(f"r{n}" for n in range(8, 16))]
 CLOBBERS = ",".join(f"~{{{name}}}" for name in REGISTERS + [f"xmm{n}" for n in range(16)])
 HEADER = 'target triple = "x86_64-unknown-linux-gnu"\ndeclare void @expect(i1 zeroext)\n'
 SIDES = ("caller", "callee", "forwarder")
@@ -107,7 +107,7 @@ class Test:
         if self.convention == "ghccc":
             types = ["i64"] * rng.randrange(11) + ["double", "float"] * rng.randrange(4)
             return [Parameter(ty, constant(rng, ty)) for ty in types]
-        made = []
+        made: list[Parameter] = []
         for _ in range(rng.choice([0, 2, 5, 9, 14, 22])):
             ty = rng.choice(TYPES)
             # llc crashes if only one of this convention's registers is left for a pair.

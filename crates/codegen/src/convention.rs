@@ -20,8 +20,10 @@ pub struct Rules {
     pub vector_arguments: &'static [Reg],
     pub int_results: &'static [Reg],
     pub vector_results: &'static [Reg],
-    /// How many of `vector_results` may hold a scalar float of single precision or more.
+    /// How many of `vector_results` may hold a single or a double, a 16-bit float, and a quad.
     pub scalar_results: usize,
+    pub half_results: usize,
+    pub quad_results: usize,
     /// How many results the floating-point stack takes: extended floats, and singles and doubles
     /// that find no register.
     pub stacked_results: u8,
@@ -206,8 +208,12 @@ impl Rules {
                 if ty.is_int() {
                     return take(self.int_results, &mut ints, true);
                 }
-                let is_scalar = ty.is_float() && ty.bits() > 16;
-                let fits = ty != Type::F80 && (!is_scalar || vectors < self.scalar_results);
+                let fits = match ty {
+                    Type::F80 => false,
+                    Type::F16 | Type::BF16 => vectors < self.half_results,
+                    Type::F128 => vectors < self.quad_results,
+                    _ => ty.is_vector() || vectors < self.scalar_results,
+                };
                 take(self.vector_results, &mut vectors, fits)
             });
             results.places.push(match register {
@@ -267,6 +273,8 @@ mod tests {
         int_results: &INTS,
         vector_results: &VECTORS,
         scalar_results: 1,
+        half_results: 1,
+        quad_results: 1,
         stacked_results: 1,
         role_registers: &[(Role::Nest, CHAIN)],
         returned_address: None,

@@ -16,6 +16,8 @@ pub const SYSTEM_V: Rules = Rules {
     int_results: &[RAX, RDX, RCX],
     vector_results: &[XMM0, XMM1, XMM2, XMM3],
     scalar_results: 2,
+    half_results: 3,
+    quad_results: 2,
     stacked_results: 2,
     role_registers: &[
         (Role::Nest, R10),
@@ -66,6 +68,7 @@ const GHC: Rules = Rules {
 const SWIFT: Rules = Rules {
     int_results: &[RAX, RDX, RCX, R8],
     scalar_results: 4,
+    quad_results: 4,
     role_registers: &[
         (Role::ResultAddress, RAX),
         (Role::Nest, R10),

@@ -123,8 +123,10 @@ impl Selector<'_> {
             (0, 0) => callee.arguments.stack_bytes <= own.arguments.stack_bytes,
             (own, callee) => own != 0 && callee != 0,
         };
-        if !fits || callee.arguments.stack_align > own.arguments.stack_align.max(STACK_ALIGN.into())
-        {
+        // A required call may leave wide vectors misaligned, which Sedge's callees do not mind.
+        let is_aligned =
+            callee.arguments.stack_align <= own.arguments.stack_align.max(STACK_ALIGN.into());
+        if !fits || !(is_aligned || call.must_tail) {
             return Some("needs more stack for its arguments than its caller has");
         }
 
