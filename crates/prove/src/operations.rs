@@ -147,7 +147,6 @@ fn total(op: Op, a: &Term, b: &Term, c: &Term) -> Term {
         Op::SDiv => a.binary(Binary::SDiv, b),
         Op::URem => a.binary(Binary::URem, b),
         Op::SRem => a.binary(Binary::SRem, b),
-        Op::UAverage => (a | b) - ((a ^ b) >> a.like(1)),
         Op::And => a & b,
         Op::Xor => a ^ b,
         Op::Rotl => a.funnel_left(a, b),

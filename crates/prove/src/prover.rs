@@ -8,7 +8,7 @@ use sedge_rules::ast::Rule;
 
 use crate::cases::split_factor;
 use crate::claim::Claim;
-use crate::formula::{Formula, sample};
+use crate::formula::{Formula, Valuation, sample};
 use crate::instance::{Chooser, FLOAT_TYPES, Outcome, Stop};
 use crate::solver::{Answer, Solver};
 use crate::term::Term;
@@ -217,13 +217,19 @@ impl Prover {
     fn test(&mut self, claim: &Claim, types: &[Type]) -> Option<Verdict> {
         let failure = claim.failure();
         let formula = claim.formula(&failure);
-        let (mut random, mut firings) = (fastrand::Rng::with_seed(1), 0);
+        let (mut random, mut firings, mut last_firing) = (fastrand::Rng::with_seed(1), 0, None);
         for _ in 0..MAX_TRIALS {
-            let values = formula.run(|variable| sample(&mut random, variable.width()));
+            // Changing a few of the inputs that last fired the rule is likely to fire it again.
+            let values = formula.run(|variable| match &last_firing {
+                Some(values) if random.u32(0..3) != 0 => Valuation::of(values, variable),
+                _ => sample(&mut random, variable.width()),
+            });
             if values.holds(&failure) {
                 return Some(Verdict::Refuted(claim.explain(&values)));
             }
-            firings += u32::from(values.holds(&claim.assumption));
+            if values.holds(&claim.assumption) {
+                (firings, last_firing) = (firings + 1, Some(values));
+            }
             if firings == WANTED_FIRINGS {
                 break;
             }

@@ -224,10 +224,15 @@ impl Term {
     /// The `width` bits from `lowest` up.
     pub fn slice(&self, lowest: u32, width: u32) -> Self {
         assert!(lowest + width <= self.width());
-        if width == self.width() {
-            self.clone()
-        } else {
-            Self::new(Kind::Slice(lowest), width, &[self])
+        match (&self.0.kind, &self.0.operands[..]) {
+            _ if width == self.width() => self.clone(),
+            (Kind::Binary(Binary::Concat), [high, low]) if lowest >= low.width() => {
+                high.slice(lowest - low.width(), width)
+            }
+            (Kind::Binary(Binary::Concat), [_, low]) if lowest + width <= low.width() => {
+                low.slice(lowest, width)
+            }
+            _ => Self::new(Kind::Slice(lowest), width, &[self]),
         }
     }
 

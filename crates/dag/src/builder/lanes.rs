@@ -146,17 +146,15 @@ impl Builder<'_> {
             |source: &Option<_>| source.map_or(Origin::Undefined, |(v, l)| self.origin(v, l));
         let origins: SmallVec<[Origin; 16]> = sources.iter().map(origin).collect();
         let defined = || (0..).zip(&origins).filter(|(_, origin)| **origin != Origin::Undefined);
+        let is_all_of = |whole| defined().all(|(lane, from)| *from == Origin::Lane(whole, lane));
+        let repeats = |scalar| defined().all(|(_, from)| *from == Origin::Scalar(scalar));
         match defined().next() {
             None => return Some(self.undef(node.ty)),
-            Some((_, &Origin::Lane(whole, _))) if self.ty(whole) == node.ty => {
-                if defined().all(|(lane, origin)| *origin == Origin::Lane(whole, lane)) {
-                    return Some(whole);
-                }
+            Some((_, &Origin::Lane(whole, _))) if self.ty(whole) == node.ty && is_all_of(whole) => {
+                return Some(whole);
             }
-            Some((_, &Origin::Scalar(scalar))) if !self.legal_only => {
-                if defined().all(|(_, origin)| *origin == Origin::Scalar(scalar)) {
-                    return Some(self.splat(node.ty, scalar));
-                }
+            Some((_, &Origin::Scalar(scalar))) if !self.legal_only && repeats(scalar) => {
+                return Some(self.splat(node.ty, scalar));
             }
             _ => {}
         }
