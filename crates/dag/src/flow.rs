@@ -18,7 +18,8 @@ const MIN_FREQUENCY: f32 = 1e-12;
 /// Further ways out of one loop are taken never to be used, which keeps deep nests linear.
 const MAX_EXITS: usize = 1024;
 
-/// A natural loop. Inner loops have lower numbers than those around them.
+/// A header, and the later blocks that lead back to it. In an irreducible graph, a loop may be
+/// entered at other blocks too. Inner loops have lower numbers than those around them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Loop(u32);
 entity_impl!(Loop, "loop");
@@ -96,26 +97,33 @@ impl Flow {
         self.probabilities[index]
     }
 
-    /// Finds the loops of `self.cfg`. A cycle with several entries is no loop.
+    /// Finds the loops of `self.cfg`, whose blocks are numbered as a graph's are.
     pub fn find_loops(&mut self) {
+        self.find_loops_in_order((0..self.cfg.block_count()).map(Block::new), |b| Some(b.as_u32()));
+    }
+
+    /// The same for blocks of any numbers, given the reachable ones in reverse postorder, and the
+    /// position of each in that order.
+    pub fn find_loops_in_order(
+        &mut self,
+        order: impl DoubleEndedIterator<Item = Block>,
+        position: impl Fn(Block) -> Option<u32>,
+    ) {
         self.loops.clear();
         self.innermost.clear();
         self.innermost.resize(self.cfg.block_count(), None.into());
-        for position in (0..self.cfg.reverse_postorder().len()).rev() {
-            let header = self.cfg.reverse_postorder()[position];
-            let sources = self.cfg.predecessors(header).iter();
-            self.worklist.extend(sources.filter(|&&source| {
-                self.cfg.dominates(header, source) && self.cfg.is_reachable(source)
-            }));
+        for header in order.rev() {
+            let follows = |block: Block| position(block) >= position(header);
+            self.worklist.extend(self.cfg.predecessors(header).iter().filter(|&&it| follows(it)));
             if !self.worklist.is_empty() {
-                self.collect_loop(header);
+                self.collect_loop(header, follows);
             }
         }
         self.number_loop_tree();
     }
 
     /// Walks back from the latches on the worklist, stepping over inner loops whole.
-    fn collect_loop(&mut self, header: Block) {
+    fn collect_loop(&mut self, header: Block, follows_header: impl Fn(Block) -> bool) {
         let new = self.loops.next_key();
         self.loops.push(LoopData {
             header,
@@ -131,7 +139,7 @@ impl Flow {
         while let Some(block) = self.worklist.pop() {
             let entry = match self.loop_of(block).map(|inner| self.outermost(inner)) {
                 Some(inner) if inner == new => continue,
-                None if !self.cfg.is_reachable(block) => continue,
+                None if !follows_header(block) => continue,
                 Some(inner) => {
                     (self.loops[inner].parent, self.loops[inner].outer) = (new.into(), new);
                     self.loops[new].nested_count += self.loops[inner].nested_count;
@@ -228,8 +236,9 @@ impl Flow {
                     repeats += share * part;
                 } else if region.is_some_and(|region| !self.contains(region, target)) {
                     self.exits.push((target, share * part));
-                } else if target > block {
-                    self.frequencies[target.index()] += share * part;
+                } else if let Some(member) = self.member_at(region, target).filter(|&it| it > block)
+                {
+                    self.frequencies[member.index()] += share * part;
                 }
             }
         }
@@ -243,6 +252,16 @@ impl Flow {
         let data = &mut self.loops[region];
         data.iterations = 1.0 / (1.0 - repeats).max(1.0 / MAX_ITERATIONS);
         data.exits = Span { start: first_exit as u32, end: self.exits.len() as u32 };
+    }
+
+    /// The member of `region` that stands for `block`: an inner loop is entered as if at its header.
+    #[inline]
+    fn member_at(&self, region: Option<Loop>, block: Block) -> Option<Block> {
+        let (mut member, mut inner) = (block, self.loop_of(block));
+        while inner != region {
+            (member, inner) = (self.loops[inner?].header, self.loops[inner?].parent.expand());
+        }
+        Some(member)
     }
 
     /// Turns shares of a run through a loop into runs for each run of the function.

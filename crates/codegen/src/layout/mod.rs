@@ -49,12 +49,23 @@ impl Layout {
         if !options.optimize {
             return function.layout.extend_from_slice(self.flow.cfg.reverse_postorder());
         }
-        self.flow.find_loops();
+        self.find_loops(function);
         self.orderer.run(function, &self.flow);
         if !options.optimize_size {
             self.tails.duplicate(function, &self.flow.cfg, machine);
             self.align_loops(function);
         }
+    }
+
+    fn find_loops(&mut self, function: &mut Function) {
+        // The layout holds the order for the time being.
+        function.layout.extend_from_slice(self.flow.cfg.reverse_postorder());
+        self.positions.clear();
+        self.positions.resize(function.blocks.len(), u32::MAX);
+        (0..).zip(&function.layout).for_each(|(at, block)| self.positions[block.index()] = at);
+        let position =
+            |block: Block| Some(self.positions[block.index()]).filter(|&at| at != u32::MAX);
+        self.flow.find_loops_in_order(function.layout.drain(..), position);
     }
 
     /// Sends each edge past any blocks that only jump.
@@ -69,7 +80,10 @@ impl Layout {
         // Most jumps go forward, so a few steps from each block, last to first, reach the end.
         for index in (0..self.destinations.len()).rev() {
             for _ in 0..4 {
-                self.destinations[index] = self.destinations[self.destinations[index].index()];
+                let further = self.destinations[self.destinations[index].index()];
+                if std::mem::replace(&mut self.destinations[index], further) == further {
+                    break;
+                }
             }
         }
         for edge in &mut function.edges {
