@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 use sedge_dag::flow::{Flow, Loop};
 
 use super::Options;
@@ -118,7 +119,8 @@ struct Seen {
     /// register that carries it there.
     stand_in: Reg,
     /// The loop throughout which `stand_in` may hold the constant.
-    kept_in: Option<Loop>,
+    kept_in: PackedOption<Loop>,
+    mention_count: u32,
 }
 
 #[derive(Default)]
@@ -133,12 +135,15 @@ pub(super) struct Program {
     pub mentions: Vec<Mention>,
     /// Each read of a register that its block has not written before.
     pub exposed: Vec<(Block, Reg)>,
+    /// The writes of each register in blocks other than the last that writes it.
+    pub earlier_writes: Vec<(Block, Reg)>,
     /// The constants that may be kept in a register throughout a loop.
     pub loop_constants: Vec<(Reg, Loop)>,
     /// The copies between virtual registers and the tied instructions, in order.
     pub joins: Vec<u32>,
     /// For each loop, the number of its last block.
     pub loop_ends: Vec<Block>,
+    has_sealed_block: bool,
     seen: Vec<Seen>,
 }
 
@@ -163,11 +168,24 @@ impl Program {
         &self.arrivals[self.block(block).arrivals.range()]
     }
 
+    /// The last block that writes the virtual register `reg`, which is no constant.
+    #[inline]
+    pub fn last_writer(&self, reg: Reg) -> Option<Block> {
+        let inst = self.seen[reg.virtual_index()].inst.checked_sub(1)?;
+        Some(self.homes[inst as usize])
+    }
+
+    /// How many mentions each virtual register has.
+    pub fn mention_counts(&self) -> impl Iterator<Item = u32> {
+        self.seen.iter().map(|seen| seen.mention_count)
+    }
+
     pub fn point_count(&self) -> Point {
         2 * self.insts.len() as Point
     }
 
     /// Lines up the instructions of `function`, and marks where physical registers are `taken`.
+    #[inline(never)]
     pub fn read(
         &mut self,
         function: &mut Function,
@@ -181,6 +199,7 @@ impl Program {
         self.homes.clear();
         self.mentions.clear();
         self.exposed.clear();
+        self.earlier_writes.clear();
         self.loop_constants.clear();
         self.joins.clear();
         self.seen.clear();
@@ -190,6 +209,7 @@ impl Program {
         self.list_arrivals(function);
         self.find_loop_ends(function, flow);
 
+        let selected = std::mem::take(&mut function.insts);
         let mut reader = Reader {
             program: self,
             function,
@@ -198,7 +218,6 @@ impl Program {
             hoist_into: None,
             block_start: 0,
             last_call: 0,
-            live_since: [0; Reg::PHYSICAL_COUNT],
         };
         for block in reader.function.blocks.keys() {
             let worth_keeping = |&inner: &Loop| {
@@ -210,8 +229,9 @@ impl Program {
                         > 1.5 * flow.frequency(header)
             };
             reader.hoist_into = flow.loop_of(block).filter(worth_keeping);
-            reader.read_block(block);
+            reader.read_block(block, &selected);
         }
+        function.insts = selected;
     }
 
     fn list_arrivals(&mut self, function: &Function) {
@@ -221,11 +241,13 @@ impl Program {
             self.blocks[edge.target.index()].arrivals.end += 1;
         }
         let mut start = 0;
+        self.has_sealed_block = false;
         for (line, data) in self.blocks.iter_mut().zip(function.blocks.values()) {
             let count = line.arrivals.end;
             line.arrivals = Span { start, end: start };
             line.frequency = data.frequency;
             line.is_sealed = data.has_fixed_entry && count > 1;
+            self.has_sealed_block |= line.is_sealed;
             start += count;
         }
         self.arrivals.resize(start as usize, Arrival::default());
@@ -267,12 +289,10 @@ struct Reader<'a> {
     hoist_into: Option<Loop>,
     block_start: u32,
     last_call: u32,
-    /// For each physical register, the point up to which it is known to be taken.
-    live_since: [Point; Reg::PHYSICAL_COUNT],
 }
 
 impl Reader<'_> {
-    fn read_block(&mut self, block: Block) {
+    fn read_block(&mut self, block: Block, selected: &[Inst]) {
         let data = self.function.blocks[block];
         let first_mention = self.program.mentions.len() as u32;
         (self.block, self.block_start) = (block, self.next_inst());
@@ -287,12 +307,18 @@ impl Reader<'_> {
                 self.write(param, self.block_start, usage, Reg::NONE);
             }
         }
-        let terminator = data.insts.end as usize - 1;
-        for index in data.insts.start as usize..terminator {
-            self.read_inst(self.function.insts[index]);
+        let insts = &selected[data.insts.range()];
+        let carriers_before = self.program.has_sealed_block.then(|| self.place_for_carriers(insts));
+        for (index, inst) in insts.iter().enumerate() {
+            if Some(index) == carriers_before {
+                self.fill_carriers(data.edges);
+            }
+            if inst.extra != 0 || inst.regs.iter().any(|&reg| self.is_constant(reg)) {
+                self.read_inst(*inst);
+            } else {
+                self.record(inst);
+            }
         }
-        self.fill_carriers(data.edges);
-        self.read_inst(self.function.insts[terminator]);
         self.read_arguments(data.edges);
 
         let (end, mentions_end) = (self.next_inst(), self.program.mentions.len() as u32);
@@ -306,7 +332,7 @@ impl Reader<'_> {
         self.program.insts.len() as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, inst: &Inst) {
         self.program.insts.push(*inst);
         self.program.homes.push(self.block);
@@ -333,6 +359,16 @@ impl Reader<'_> {
         self.program.seen[param.virtual_index()].stand_in
     }
 
+    /// Carriers are filled before the terminator, and before a final call's arguments take their
+    /// registers.
+    fn place_for_carriers(&self, insts: &[Inst]) -> usize {
+        let (_, body) = insts.split_last().expect("a block has a terminator");
+        let passes_argument = |inst: &&Inst| {
+            inst.regs[0].is_physical() && self.program.info(inst).roles[0] == Role::Def
+        };
+        body.len() - body.iter().rev().take_while(passes_argument).count()
+    }
+
     fn fill_carriers(&mut self, edges: Span) {
         for index in edges.range() {
             let edge = self.function.edges[index];
@@ -355,7 +391,7 @@ impl Reader<'_> {
         for index in edges.range() {
             for index in self.function.edges[index].arguments.range() {
                 let argument = self.function.reg_pool[index];
-                if argument.is_virtual() && self.maker(argument).is_none() {
+                if argument.is_virtual() && !self.is_constant(argument) {
                     let usage = Usage::USE | Usage::LATE | Usage::ON_EDGE;
                     self.read(argument, self.next_inst() - 1, usage, Reg::NONE);
                 }
@@ -369,8 +405,13 @@ impl Reader<'_> {
         self.function.virtual_regs[reg.virtual_index()].constant
     }
 
-    /// Gives each constant that `inst` reads a register of its own, and then records `inst`.
     #[inline]
+    fn is_constant(&self, reg: Reg) -> bool {
+        reg.is_virtual() && self.maker(reg).is_some()
+    }
+
+    /// Gives each constant that `inst` reads a register of its own, and then records `inst`.
+    #[inline(never)]
     fn read_inst(&mut self, mut inst: Inst) {
         for position in 0..inst.regs.len() {
             let reg = inst.regs[position];
@@ -397,6 +438,7 @@ impl Reader<'_> {
         self.record(&inst);
     }
 
+    #[inline(never)]
     fn make(&mut self, maker: u32, to: Reg, user: &Inst) {
         let mut inst = self.function.constants[maker as usize];
         (inst.regs[0], inst.location) = (to, user.location);
@@ -406,13 +448,13 @@ impl Reader<'_> {
     /// A register that holds `constant` for `user`. If that overwrites it, it serves no other.
     fn hold_constant(&mut self, constant: Reg, maker: u32, is_consumed: bool, user: &Inst) -> Reg {
         let seen = self.program.seen[constant.virtual_index()];
-        let kept_in = self.hoist_into.filter(|_| !is_consumed);
+        let kept_in = PackedOption::from(self.hoist_into.filter(|_| !is_consumed));
         let is_near = seen.inst > self.block_start.max(self.last_call)
             && self.next_inst() - seen.inst <= CONSTANT_REUSE_DISTANCE;
         let mut stand_in = seen.stand_in;
         if is_consumed || seen.kept_in != kept_in || kept_in.is_none() && !is_near {
             stand_in = self.new_reg_like(constant);
-            match kept_in {
+            match kept_in.expand() {
                 Some(inner) => {
                     self.function.virtual_regs[stand_in.virtual_index()].constant = Some(maker);
                     self.program.loop_constants.push((stand_in, inner));
@@ -422,11 +464,12 @@ impl Reader<'_> {
         }
         if !is_consumed {
             let inst = self.next_inst();
-            self.program.seen[constant.virtual_index()] = Seen { inst, stand_in, kept_in };
+            self.program.seen[constant.virtual_index()] = Seen { inst, stand_in, kept_in, ..seen };
         }
         stand_in
     }
 
+    #[inline(always)]
     fn record(&mut self, inst: &Inst) {
         let (index, info) = (self.next_inst(), self.program.info(inst));
         self.append(inst);
@@ -437,12 +480,27 @@ impl Reader<'_> {
             if to.is_virtual() && from.is_virtual() {
                 self.program.joins.push(index);
             }
-            return;
+        } else if info.is_unconstrained && inst.extra == 0 {
+            let [first, others @ ..] = inst.regs;
+            if info.results == 0 {
+                self.read(first, index, Usage::USE, Reg::NONE);
+            }
+            for reg in others {
+                self.read(reg, index, Usage::USE, Reg::NONE);
+            }
+            if info.results != 0 {
+                self.write(first, index, Usage::DEF, Reg::NONE);
+            }
+        } else {
+            self.record_constrained(inst, info, index);
         }
+    }
 
+    #[inline(never)]
+    fn record_constrained(&mut self, inst: &Inst, info: &InstInfo, index: u32) {
         // If a tied result does not get its operand's register, a copy writes it just before the
         // instruction. So it must not share with any operand that cannot take that one's place.
-        let tie = info.roles.iter().position(|&role| role == Role::TiedDef);
+        let tie = info.tie.map(usize::from);
         let shares = tie.is_some() || info.traits.contains(Traits::PREFERS_TIED);
         let result = tie.unwrap_or(0);
         let first = if shares { inst.regs[result + 1] } else { Reg::NONE };
@@ -451,7 +509,7 @@ impl Reader<'_> {
         let others = if tie.is_some() { Usage::USE | Usage::LATE } else { Usage::USE };
         let extra = self.function.extra(inst).copied();
         for (position, (&reg, &role)) in inst.regs.iter().zip(&info.roles).enumerate() {
-            if role != Role::Use || reg == Reg::NONE {
+            if reg == Reg::NONE || role != Role::Use {
                 continue;
             }
             if reg == first || position == 2 && reg == second {
@@ -472,7 +530,7 @@ impl Reader<'_> {
                 self.write(reg, index, def_usage(role), partner);
             }
         }
-        self.clobber(info.defs, 2 * index + 1);
+        self.taken.take_at(2 * index + 1, info.defs);
         if tie.is_some() {
             self.program.joins.push(index);
         }
@@ -499,44 +557,44 @@ impl Reader<'_> {
             }
         }
         self.taken.take_at(2 * index, extra.early_defs);
-        self.clobber(extra.defs | extra.early_defs, 2 * index + 1);
+        self.taken.take_at(2 * index + 1, extra.defs | extra.early_defs);
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, reg: Reg, inst: u32, usage: Usage, partner: Reg) {
         let mention = Mention { reg, inst, usage, partner };
+        if reg == Reg::NONE {
+            return;
+        }
         if reg.is_virtual() {
             self.program.mentions.push(mention);
-            if self.program.seen[reg.virtual_index()].inst <= self.block_start
-                && self.maker(reg).is_none()
-            {
+            let seen = &mut self.program.seen[reg.virtual_index()];
+            seen.mention_count += 1;
+            if seen.inst <= self.block_start && self.maker(reg).is_none() {
                 self.program.exposed.push((self.block, reg));
             }
         } else if reg.is_physical() && !self.function.reserved.contains(reg) {
-            let to = mention.extent().to;
-            let since = std::mem::replace(&mut self.live_since[reg.number() as usize], to);
-            let from = since.max(2 * self.block_start).min(to);
-            self.taken.take(Segment { from, to }, RegSet::EMPTY.with(reg));
+            let so_far = Segment { from: 2 * self.block_start, to: mention.extent().to };
+            self.taken.take_backwards(so_far, RegSet::EMPTY.with(reg));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, reg: Reg, inst: u32, usage: Usage, partner: Reg) {
         let mention = Mention { reg, inst, usage, partner };
         if reg.is_virtual() {
             self.program.mentions.push(mention);
-            self.program.seen[reg.virtual_index()].inst = inst + 1;
+            let seen = &mut self.program.seen[reg.virtual_index()];
+            seen.mention_count += 1;
+            let previous = std::mem::replace(&mut seen.inst, inst + 1);
+            if (1..=self.block_start).contains(&previous) {
+                self.program.earlier_writes.push((self.program.homes[previous as usize - 1], reg));
+            }
         } else if reg.is_physical() {
-            self.taken.take(mention.extent(), RegSet::EMPTY.with(reg));
-            self.live_since[reg.number() as usize] = 2 * inst + 2;
-        }
-    }
-
-    #[inline]
-    fn clobber(&mut self, regs: RegSet, point: Point) {
-        if !regs.is_empty() {
-            self.taken.take_at(point, regs);
-            regs.iter().for_each(|reg| self.live_since[reg.number() as usize] = point);
+            self.taken.take_at(2 * inst + 1, RegSet::EMPTY.with(reg));
+            if usage.contains(Usage::EARLY) {
+                self.taken.take_at(2 * inst, RegSet::EMPTY.with(reg));
+            }
         }
     }
 }
