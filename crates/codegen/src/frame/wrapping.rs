@@ -53,6 +53,7 @@ pub(super) struct Wrapper {
     needy: Vec<Block>,
     dependent: Vec<Block>,
     worklist: Vec<Block>,
+    is_seen: Vec<bool>,
     cfg: Cfg,
 }
 
@@ -105,7 +106,7 @@ impl Wrapper {
         function: &Function,
         need: impl Fn(Block) -> Need,
     ) -> bool {
-        if need(Block::ENTRY) == Need::Always {
+        if need(Block::ENTRY) == Need::Always || !self.has_bare_path(function, &need) {
             return false;
         }
         self.needy.clear();
@@ -141,6 +142,27 @@ impl Wrapper {
         self.needy.push(top);
         self.grow_region();
         self.is_worthwhile(function)
+    }
+
+    /// Whether the function can be left without passing a block that needs the frame. Most cannot,
+    /// and this shows it after a few blocks.
+    fn has_bare_path(&mut self, function: &Function, need: impl Fn(Block) -> Need) -> bool {
+        self.is_seen.clear();
+        self.is_seen.resize(function.blocks.len(), false);
+        self.worklist.push(Block::ENTRY);
+        while let Some(block) = self.worklist.pop() {
+            if std::mem::replace(&mut self.is_seen[block.index()], true)
+                || need(block) == Need::Always
+            {
+                continue;
+            }
+            if function.edges_from(block).is_empty() {
+                self.worklist.clear();
+                return true;
+            }
+            self.worklist.extend(function.edges_from(block).iter().map(|edge| edge.target));
+        }
+        false
     }
 
     fn grow_region(&mut self) {
