@@ -1,9 +1,11 @@
-//! Generates Rust from the instruction table and the selection rules.
+//! Generates Rust from the instruction table, the selection rules and the assembler's forms.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+#[path = "build/forms.rs"]
+mod forms;
 #[path = "build/opcodes.rs"]
 mod opcodes;
 #[path = "build/table.rs"]
@@ -19,6 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     fs::write(out.join("opcodes.rs"), opcodes::constants(&rows))?;
     fs::write(out.join("rows.rs"), opcodes::tables(&rows))?;
+    fs::write(out.join("forms.rs"), forms::table())?;
     Ok(())
 }
 

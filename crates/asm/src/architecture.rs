@@ -107,8 +107,13 @@ impl Relocation {
     /// Stores `value` in the field that `bytes` start with.
     #[inline]
     pub fn store(self, bytes: &mut [u8], value: i64) {
-        let size = usize::from(self.size);
-        bytes[..size].copy_from_slice(&value.to_le_bytes()[..size]);
+        let value = value.to_le_bytes();
+        // The usual sizes are spelled out, which spares them a call of `memcpy`.
+        match usize::from(self.size) {
+            1 => bytes[0] = value[0],
+            4 => bytes[..4].copy_from_slice(&value[..4]),
+            size => bytes[..size].copy_from_slice(&value[..size]),
+        }
     }
 }
 

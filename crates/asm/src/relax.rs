@@ -213,7 +213,10 @@ impl Stream {
                     let form =
                         if gap.size < branch.long.size() { branch.short } else { branch.long };
                     let (opcode, field) = hole.split_at_mut(form.opcode().len());
-                    opcode.copy_from_slice(form.opcode());
+                    match (opcode, form.opcode()) {
+                        ([only], &[byte]) => *only = byte,
+                        (opcode, bytes) => opcode.copy_from_slice(bytes),
+                    }
                     match self.displacement(index, target, earlier, labels) {
                         Some(distance) => form.relocation.store(field, distance),
                         None => fixups.push(branch_fixup(form, written as u32, target)),

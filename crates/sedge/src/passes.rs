@@ -107,7 +107,7 @@ pub(crate) static PASSES: [Pass; 9] = [
             let input = encode::Input { module: job.module, function: job.function, graph, mir };
             match job.assembly_names {
                 Some(names) => *text = encoder.print(input, job.target, names)?,
-                None => *code = encoder.encode(input, job.target)?,
+                None => *code = job.target.encode_function(encoder, input)?,
             }
             Ok(())
         },

@@ -47,7 +47,7 @@ fn info(row: &Row) -> String {
         };
     }
     format!(
-        "InstInfo {{ name: {:?}, roles: [{}], traits: {}, uses: {}, defs: {} }},\n",
+        "InstInfo::new({:?}, [{}], {}, {}, {}),\n",
         row.name,
         roles.join(", "),
         flags("Traits", &row.traits),

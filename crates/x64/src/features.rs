@@ -134,8 +134,9 @@ impl Features {
     fn named(name: &str) -> Self {
         let spelling = |byte: u8| if matches!(byte, b'.' | b'-') { b'_' } else { byte };
         let constant = || name.bytes().map(|byte| spelling(byte.to_ascii_uppercase()));
-        let mut all = Self::all().iter_names();
-        all.find(|(known, _)| known.bytes().eq(constant())).map_or(Self::empty(), |(_, bit)| bit)
+        let is_meant = |known: &str| known.len() == name.len() && known.bytes().eq(constant());
+        let mut all = <Self as bitflags::Flags>::FLAGS.iter();
+        all.find(|flag| is_meant(flag.name())).map_or(Self::empty(), |flag| *flag.value())
     }
 
     /// The feature with this name, and all that it implies.
@@ -147,7 +148,8 @@ impl Features {
     fn closed(self) -> Self {
         // A feature stands in the table after all that it implies.
         IMPLICATIONS.iter().rev().fold(self, |all, &(name, implied)| {
-            if all.intersects(Self::named(name)) { all | implied } else { all }
+            let applies = !all.contains(implied) && all.intersects(Self::named(name));
+            if applies { all | implied } else { all }
         })
     }
 

@@ -8,9 +8,10 @@
 use sedge_dag::{Error, Result};
 
 use super::Options;
-use super::occupancy::{CHUNK, Occupancy};
+use super::occupancy::Occupancy;
 use super::program::{Mention, Point, Program, Segment, Usage};
 use super::regions::Regions;
+use super::tenants::Tenants;
 use super::webs::{WebId, Webs};
 use crate::mir::{Function, Machine, Reg, RegClass, RegSet, Span};
 
@@ -58,13 +59,6 @@ pub(super) struct Crossing {
     pub to: Reg,
 }
 
-/// An entry in the list of the webs that have held a register somewhere in a chunk of points.
-#[derive(Clone, Copy)]
-struct Tenant {
-    web: WebId,
-    next: u32,
-}
-
 #[derive(Default)]
 pub(super) struct Assignment {
     pub occupancy: Occupancy,
@@ -78,13 +72,14 @@ pub(super) struct Assignment {
     /// For each instruction, one more than the web that is its memory operand, or zero.
     pub memory_users: Vec<WebId>,
     pub regions: Regions,
-    first_tenants: Vec<u32>,
-    tenants: Vec<Tenant>,
-    queue: Vec<(u32, WebId)>,
+    tenants: Tenants,
+    /// The bits of a priority above those of a web, which sorts faster than a pair.
+    queue: Vec<u64>,
     evicted: Vec<WebId>,
 }
 
 impl Assignment {
+    #[inline(never)]
     pub fn run(
         &mut self,
         program: &Program,
@@ -99,9 +94,7 @@ impl Assignment {
         self.crossings.clear();
         self.memory_users.clear();
         self.memory_users.resize(program.insts.len(), 0);
-        self.first_tenants.clear();
-        self.first_tenants.resize((program.point_count() as usize).div_ceil(CHUNK), u32::MAX);
-        self.tenants.clear();
+        self.tenants.reset(program.point_count());
         self.evicted.clear();
         self.untouched = function.callee_saved;
         for class in [RegClass::Int, RegClass::Vector] {
@@ -175,12 +168,12 @@ impl Assigner<'_> {
             {
                 self.state.homes[web as usize].is_spilled = true;
                 if data.class != RegClass::Slot {
-                    queue.push((self.priority(web).to_bits(), web));
+                    queue.push(u64::from(self.priority(web).to_bits()) << 32 | u64::from(web));
                 }
             }
         }
         queue.sort_unstable();
-        while let Some(web) = self.state.evicted.pop().or_else(|| Some(queue.pop()?.1)) {
+        while let Some(web) = self.state.evicted.pop().or_else(|| Some(queue.pop()? as WebId)) {
             self.place(web)?;
         }
         self.state.queue = queue;
@@ -295,14 +288,8 @@ impl Assigner<'_> {
         state.occupancy.take(segment, RegSet::EMPTY.with(reg));
         state.untouched = state.untouched.without(reg);
         // A web that has a mention at each instruction that it covers is never evicted.
-        if segment.to - segment.from < 2 {
-            return;
-        }
-        for first in &mut state.first_tenants[segment.chunks()] {
-            if state.tenants.get(*first as usize).is_none_or(|latest| latest.web != web) {
-                state.tenants.push(Tenant { web, next: *first });
-                *first = state.tenants.len() as u32 - 1;
-            }
+        if segment.to - segment.from >= 2 {
+            state.tenants.note(web, segment);
         }
     }
 
@@ -311,9 +298,8 @@ impl Assigner<'_> {
     pub fn evict_at(&mut self, inst: u32, class: RegClass) -> Result<Reg> {
         let point = 2 * inst;
         let mut best: Option<(f32, WebId, Reg)> = None;
-        let mut next = self.state.first_tenants[point as usize / CHUNK];
-        while let Some(&Tenant { web, next: following }) = self.state.tenants.get(next as usize) {
-            next = following;
+        self.state.tenants.index();
+        for web in self.state.tenants.near(point) {
             let (reg, segments) = (self.state.reg_at(web, point), self.webs.segments(web));
             let covering = segments.get(segments.partition_point(|segment| segment.to <= point));
             let mentions = self.webs.mentions(web);

@@ -34,6 +34,7 @@ pub(super) struct Liveness {
 }
 
 impl Liveness {
+    #[inline(never)]
     pub fn compute(&mut self, program: &Program, function: &Function) {
         self.segments.clear();
         self.open.clear();
@@ -41,7 +42,7 @@ impl Liveness {
         self.number_crossing(program, function);
         let size = self.words * program.blocks.len();
         self.is_exact = size <= FREE_WORDS + WORDS_PER_INST * program.insts.len()
-            && self.solve(program, function, size);
+            && (size == 0 || self.solve(program, function, size));
         if self.is_exact {
             self.trace_exactly(program);
         } else {
@@ -81,27 +82,37 @@ impl Liveness {
         for &(block, reg) in &program.exposed {
             set(&mut self.live_in, block, self.bits[reg.virtual_index()]);
         }
-        for mention in program.mentions.iter().filter(|m| m.usage.contains(Usage::WRITE)) {
-            let bit = self.bits[mention.reg.virtual_index()];
+        for (bit, &reg) in (0..).zip(&self.crossing) {
+            if let Some(block) = program.last_writer(reg) {
+                set(&mut self.written, block, bit);
+            }
+        }
+        for &(block, reg) in &program.earlier_writes {
+            let bit = self.bits[reg.virtual_index()];
             if bit != LOCAL {
-                set(&mut self.written, program.homes[mention.inst as usize], bit);
+                set(&mut self.written, block, bit);
             }
         }
         self.is_stale.clear();
         self.is_stale.resize(program.blocks.len(), true);
-        (0..MAX_SWEEPS).any(|_| self.sweep(program, function))
+        // Most functions need one word, and get a copy of the sweep that has no inner loops.
+        (0..MAX_SWEEPS).any(|_| match words {
+            1 => self.sweep(program, function, 1),
+            _ => self.sweep(program, function, words),
+        })
     }
 
     /// Pushes each stale block's entering set to its predecessors; says whether none is stale now.
-    fn sweep(&mut self, program: &Program, function: &Function) -> bool {
-        let (words, mut settled) = (self.words, true);
+    #[inline(always)]
+    fn sweep(&mut self, program: &Program, function: &Function, words: usize) -> bool {
+        let mut settled = true;
         for block in function.blocks.keys().rev() {
             if !std::mem::take(&mut self.is_stale[block.index()]) {
                 continue;
             }
-            let row = block.index() * words..(block.index() + 1) * words;
-            let live_in = &mut self.live_in[row.clone()];
-            let passing = self.live_out[row.clone()].iter().zip(&self.written[row]);
+            let row = block.index() * words;
+            let live_in = &mut self.live_in[row..][..words];
+            let passing = self.live_out[row..][..words].iter().zip(&self.written[row..][..words]);
             for (live, (out, written)) in live_in.iter_mut().zip(passing) {
                 *live |= out & !written;
             }

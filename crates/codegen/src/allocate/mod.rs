@@ -20,6 +20,7 @@ mod program;
 mod regions;
 mod rewrite;
 mod slots;
+mod tenants;
 mod webs;
 
 use sedge_dag::Result;

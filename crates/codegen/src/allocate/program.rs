@@ -232,6 +232,7 @@ impl Program {
             reader.read_block(block, &selected);
         }
         function.insts = selected;
+        taken.summarize();
     }
 
     fn list_arrivals(&mut self, function: &Function) {
@@ -530,7 +531,7 @@ impl Reader<'_> {
                 self.write(reg, index, def_usage(role), partner);
             }
         }
-        self.taken.take_at(2 * index + 1, info.defs);
+        self.taken.mark(2 * index + 1, info.defs);
         if tie.is_some() {
             self.program.joins.push(index);
         }
@@ -556,8 +557,8 @@ impl Reader<'_> {
                 }
             }
         }
-        self.taken.take_at(2 * index, extra.early_defs);
-        self.taken.take_at(2 * index + 1, extra.defs | extra.early_defs);
+        self.taken.mark(2 * index, extra.early_defs);
+        self.taken.mark(2 * index + 1, extra.defs | extra.early_defs);
     }
 
     #[inline(always)]
@@ -575,7 +576,7 @@ impl Reader<'_> {
             }
         } else if reg.is_physical() && !self.function.reserved.contains(reg) {
             let so_far = Segment { from: 2 * self.block_start, to: mention.extent().to };
-            self.taken.take_backwards(so_far, RegSet::EMPTY.with(reg));
+            self.taken.mark_backwards(so_far, RegSet::EMPTY.with(reg));
         }
     }
 
@@ -591,9 +592,9 @@ impl Reader<'_> {
                 self.program.earlier_writes.push((self.program.homes[previous as usize - 1], reg));
             }
         } else if reg.is_physical() {
-            self.taken.take_at(2 * inst + 1, RegSet::EMPTY.with(reg));
+            self.taken.mark(2 * inst + 1, RegSet::EMPTY.with(reg));
             if usage.contains(Usage::EARLY) {
-                self.taken.take_at(2 * inst, RegSet::EMPTY.with(reg));
+                self.taken.mark(2 * inst, RegSet::EMPTY.with(reg));
             }
         }
     }

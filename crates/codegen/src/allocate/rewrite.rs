@@ -19,6 +19,8 @@ use crate::mir::{
 pub(super) struct Rewriter {
     slots: SpillSlots,
     sequencer: Sequencer,
+    /// What each operand becomes, by [`Reg::index`]. One whose web is split stays virtual.
+    replacements: Vec<Reg>,
     /// Stores and reloads. The key is twice the instruction that they precede, plus one for a reload.
     transfers: Vec<(u32, Move)>,
     /// Moves, with the index of their edge.
@@ -30,6 +32,7 @@ pub(super) struct Rewriter {
 }
 
 impl Rewriter {
+    #[inline(never)]
     pub fn run(
         &mut self,
         program: &Program,
@@ -40,6 +43,7 @@ impl Rewriter {
         verify: bool,
     ) -> Result<()> {
         self.slots.assign(program, webs, assignment, function);
+        self.list_replacements(webs, assignment);
         self.sequencer.reset();
         self.transfers.clear();
         self.edge_moves.clear();
@@ -57,6 +61,17 @@ impl Rewriter {
         function.blocks.values_mut().for_each(|block| block.params = Span::default());
         function.edges.iter_mut().for_each(|edge| edge.arguments = Span::default());
         Ok(())
+    }
+
+    fn list_replacements(&mut self, webs: &Webs, assignment: &Assignment) {
+        self.replacements.clear();
+        self.replacements.extend(Reg::all_but_virtual());
+        self.replacements.extend((0..webs.webs.len()).map(Reg::new_virtual).map(|reg| {
+            match assignment.homes[webs.of(reg) as usize].reg {
+                Reg::NONE => reg,
+                physical => physical,
+            }
+        }));
     }
 }
 
@@ -223,8 +238,10 @@ impl Writer<'_> {
                 self.write_edge(only.source, only.edge as usize);
             }
             let edges = self.function.blocks[block].edges;
-            let moves_inside = self.edge_moves_inside(block);
-            for index in line.insts.start + 1..line.insts.end {
+            let has_moves = self.state.moves_of[edges.range()].iter().any(|m| !m.is_empty());
+            let moves_inside = if has_moves { self.edge_moves_inside(block) } else { None };
+            let insts = line.insts.range();
+            for (index, inst) in (line.insts.start + 1..).zip(&self.program.insts[insts][1..]) {
                 while let Some(&(key, step)) = self.state.transfers.get(next_transfer)
                     && key / 2 <= index
                 {
@@ -235,11 +252,13 @@ impl Writer<'_> {
                     self.write_edge(block, edge);
                     self.state.moves_of[edge] = Span::default();
                 }
-                self.write_inst(index)?;
+                if !self.write_simply(inst, index) {
+                    self.write_inst(index)?;
+                }
             }
             self.function.blocks[block].insts =
                 Span { start, end: self.function.insts.len() as u32 };
-            for edge in edges.range() {
+            for edge in edges.range().filter(|_| has_moves) {
                 if self.needs_block(edge) {
                     self.state.split_edges.push((block, edge));
                 }
@@ -276,10 +295,14 @@ impl Writer<'_> {
 
     #[inline]
     fn write_edge(&mut self, source: Block, edge: usize) {
-        let moves = &self.state.edge_moves[self.state.moves_of[edge].range()];
-        if moves.is_empty() {
-            return;
+        if !self.state.moves_of[edge].is_empty() {
+            self.write_edge_moves(source, edge);
         }
+    }
+
+    #[inline(never)]
+    fn write_edge_moves(&mut self, source: Block, edge: usize) {
+        let moves = &self.state.edge_moves[self.state.moves_of[edge].range()];
         let occupancy = &self.assignment.occupancy;
         let taken = occupancy.at(self.program.block(source).points().to - 1)
             | occupancy.at(self.program.block(self.function.edges[edge].target).points().from)
@@ -309,7 +332,46 @@ impl Writer<'_> {
         }
     }
 
+    /// Writes the instruction if all it takes is to replace its operands, and says whether it did.
     #[inline]
+    fn write_simply(&mut self, original: &Inst, index: u32) -> bool {
+        let replacements = &self.state.replacements[..];
+        if original.opcode == Opcode::COPY {
+            let [to, from] = [0, 1].map(|position| replacements[original.regs[position].index()]);
+            if !to.is_physical() || !from.is_physical() {
+                return false;
+            }
+            if to != from {
+                let (size, location) = (original.width, original.location);
+                self.function.insts.push(Inst { location, ..Inst::copy(size, to, from) });
+                let (to, from) = (Place::Reg(to), Place::Reg(from));
+                self.note(|| Step::Move(Move { to, from, class: RegClass::Int, size }));
+            }
+            self.note(|| Step::Copy { inst: index, to: Place::Reg(to) });
+            return true;
+        }
+        let mut regs = original.regs;
+        for reg in &mut regs {
+            *reg = replacements[reg.index()];
+            if reg.is_virtual() {
+                return false;
+            }
+        }
+        let is_tie_broken = match self.program.info(original).tie {
+            None => false,
+            Some(0) => regs[0] != regs[1],
+            Some(_) => true,
+        };
+        let has_more = self.function.extra(original).is_some_and(|more| !more.operands.is_empty());
+        if is_tie_broken || has_more || original.opcode == Opcode::UNDEF {
+            return false;
+        }
+        self.function.insts.push(Inst { regs, ..*original });
+        self.note(|| Step::Inst { inst: index, written: Box::new(Inst { regs, ..*original }) });
+        true
+    }
+
+    #[inline(never)]
     fn write_inst(&mut self, index: u32) -> Result<()> {
         let original = &self.program.insts[index as usize];
         let info = self.program.info(original);
@@ -341,7 +403,7 @@ impl Writer<'_> {
             inst = self.use_slots(inst, in_slot, index)?;
         }
         let info = self.program.info(&inst);
-        if let Some(result) = info.roles[..3].iter().position(|&role| role == Role::TiedDef)
+        if let Some(result) = info.tie.map(usize::from)
             && inst.regs[result] != inst.regs[result + 1]
         {
             if result == 0

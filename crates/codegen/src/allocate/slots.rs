@@ -49,6 +49,7 @@ impl SpillSlots {
     fn share(&mut self, program: &Program, webs: &Webs, function: &mut Function) {
         self.occupancy.clear();
         self.occupancy.cover(program.point_count());
+        self.occupancy.summarize();
         let first = function.slots.len() as u32;
         let mut by_size = [RegSet::EMPTY; 8];
         self.waiting.retain(|&web| {

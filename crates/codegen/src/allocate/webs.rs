@@ -6,7 +6,7 @@ use sedge_dag::flow::Flow;
 
 use super::liveness::Liveness;
 use super::program::{Mention, Program, Segment, Usage};
-use crate::mir::{Block, Function, Opcode, Reg, RegClass, Role, Span, Traits};
+use crate::mir::{Block, Function, Opcode, Reg, RegClass, Span, Traits};
 
 /// A web grows no further than this, which keeps joining linear.
 const MAX_SEGMENTS: usize = 2048;
@@ -81,6 +81,7 @@ impl Webs {
         &self.mentions[self.get(web).mentions.range()]
     }
 
+    #[inline(never)]
     pub fn form(
         &mut self,
         program: &mut Program,
@@ -95,8 +96,10 @@ impl Webs {
         if !function.returns_twice {
             self.coalesce(program, function);
         }
-        for index in 0..self.leaders.len() {
-            self.leaders[index] = self.find(Reg::new_virtual(index));
+        for (index, count) in program.mention_counts().enumerate() {
+            let web = self.find(Reg::new_virtual(index));
+            self.leaders[index] = web;
+            self.webs[web as usize].mentions.end += count;
         }
         self.gather_mentions(program, function);
     }
@@ -195,7 +198,7 @@ impl Webs {
     fn join_operands(&mut self, program: &mut Program, index: usize) {
         let info = program.info(&program.insts[index]);
         let inst = &mut program.insts[index];
-        let result = info.roles.iter().position(|&role| role == Role::TiedDef).unwrap_or(0);
+        let result = info.tie.map_or(0, usize::from);
         let [to, first] = [inst.regs[result], inst.regs[result + 1]];
         if inst.opcode == Opcode::COPY || result > 0 || !info.traits.contains(Traits::COMMUTATIVE) {
             self.join(to, first);
@@ -261,10 +264,9 @@ impl Webs {
         Span { start: large.start, end: pool.len() as u32 }
     }
 
+    /// Sorts the mentions by web, given how many each has.
+    #[inline(never)]
     fn gather_mentions(&mut self, program: &Program, function: &Function) {
-        for mention in &program.mentions {
-            self.webs[self.leaders[mention.reg.virtual_index()] as usize].mentions.end += 1;
-        }
         let total = counts_to_starts(self.webs.iter_mut().map(|web| &mut web.mentions));
         if self.mentions.len() < total {
             self.mentions.resize(total, Mention::default());
@@ -282,12 +284,12 @@ impl Webs {
                 if on_edge && mention.usage.contains(Usage::READ) {
                     continue;
                 }
-                match self.mentions[web.mentions.range()].last_mut() {
-                    Some(last) if last.inst == mention.inst => last.usage |= mention.usage,
-                    _ => {
-                        self.mentions[web.mentions.end as usize] = *mention;
-                        web.mentions.end += 1;
-                    }
+                let end = web.mentions.end as usize;
+                if !web.mentions.is_empty() && self.mentions[end - 1].inst == mention.inst {
+                    self.mentions[end - 1].usage |= mention.usage;
+                } else {
+                    self.mentions[end] = *mention;
+                    web.mentions.end += 1;
                 }
             }
         }

@@ -44,7 +44,7 @@ where
         let info = module.function(function).ok_or_else(|| Error::Internal("no body".into()))?;
         let personality = info.personality.filter(|_| !graph.landing_pads.is_empty());
         let is_described =
-            info.needs_unwind_table || personality.is_some() || info.source.is_some();
+            info.needs_unwind_table || personality.is_some() || info.source.get().is_some();
         let (block, destination) = (Block::ENTRY, block_label(Block::ENTRY));
         Ok(Self {
             context: Context {
@@ -122,7 +122,7 @@ where
     /// Starts the unwind and line tables. If there is to be an exception table, gives the labels of
     /// the function's start and of that table.
     fn open(&mut self) -> Option<(Label, Label)> {
-        if let Some(source) = &self.info.source {
+        if let Some(source) = self.info.source.get() {
             self.line = Line { file: source.file, line: source.line, ..Line::default() };
             self.out.line(self.line);
         }
@@ -224,26 +224,31 @@ where
         inst.extra != 0 || self.inst_infos[usize::from(inst.opcode.0)].traits.contains(Traits::CALL)
     }
 
-    #[inline]
+    #[inline(always)]
     fn inst(&mut self, inst: &Inst) -> Result<()> {
         if inst.location != self.location && inst.location != Location::default() {
             self.move_to(inst.location);
         }
         if let Anchor::JumpTable(block) = inst.anchor {
-            let anchors = &mut *self.context.anchors;
-            if anchors.table_labels[block].is_none() {
-                let label = self.out.new_label();
-                anchors.table_labels[block] = Some(label);
-                anchors.tables.push((block, label));
-            }
+            self.name_table(block);
         }
         (self.write)(inst, &self.context, self.out)
+    }
+
+    #[cold]
+    fn name_table(&mut self, block: Block) {
+        let anchors = &mut *self.context.anchors;
+        if anchors.table_labels[block].is_none() {
+            let label = self.out.new_label();
+            anchors.table_labels[block] = Some(label);
+            anchors.tables.push((block, label));
+        }
     }
 
     fn move_to(&mut self, location: Location) {
         let source = self.context.graph.source_locations[location.0 as usize - 1];
         let (file, line, column) = (source.file, source.line, source.column);
-        if self.info.source.is_none() || line == 0 {
+        if self.info.source.get().is_none() || line == 0 {
             return;
         }
         let ends_prologue = self.location == Location::default();
@@ -254,7 +259,7 @@ where
         (self.location, self.line) = (location, line);
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_in_force(&mut self, rule: UnwindRule) {
         if let Some(current) = &mut self.rule
             && *current != rule

@@ -68,7 +68,9 @@ impl Summary {
         }
         for operand in &function.asm_operands[extra.asm_operands.range()] {
             self.note_anchor(operand.place.anchor, slots);
-            self.fixed |= operand.place.registers();
+            for reg in operand.place.regs {
+                self.fixed |= RegSet::if_physical(reg);
+            }
         }
     }
 

@@ -86,10 +86,10 @@ impl Inst {
         Self::new(Opcode::COPY, width, &[to, from])
     }
 
-    /// The physical registers among the operands and in the address.
+    /// The registers among the operands and in the address, none of which may be virtual.
     #[inline]
     pub fn registers(&self) -> RegSet {
-        self.regs.iter().fold(RegSet::EMPTY, |set, &reg| set | RegSet::if_physical(reg))
+        self.regs.iter().fold(RegSet::EMPTY, |set, &reg| set | RegSet::if_present(reg))
     }
 
     #[inline]
@@ -179,25 +179,52 @@ pub struct InstInfo {
     pub uses: RegSet,
     /// Physical registers that are always written, as [`Extra::defs`].
     pub defs: RegSet,
+    /// The positions of the operands that are written, as a mask.
+    pub results: u8,
+    /// The position of the first [`Role::TiedDef`].
+    pub tie: Option<u8>,
+    /// Whether the instruction leaves the allocator a free hand: it is no call, has no fixed
+    /// register, and has at most one result, a [`Role::Def`] that comes first and prefers nothing.
+    pub is_unconstrained: bool,
 }
 
 impl InstInfo {
     /// The rows of the opcodes that all targets share, with which every table starts.
     pub const SHARED: [Self; 6] = [
-        Self::shared("copy", Role::Def),
-        Self {
-            traits: Traits::SIDE_EFFECT.union(Traits::DEFERRED),
-            ..Self::shared("copy_slot", Role::Use)
-        },
-        Self::shared("undef", Role::Def),
-        Self::shared("jump", Role::Use),
-        Self::shared("unreachable", Role::Use),
-        Self { traits: Traits::SIDE_EFFECT, ..Self::shared("unwind", Role::Use) },
+        Self::shared("copy", Role::Def, Traits::empty()),
+        Self::shared("copy_slot", Role::Use, Traits::SIDE_EFFECT.union(Traits::DEFERRED)),
+        Self::shared("undef", Role::Def, Traits::empty()),
+        Self::shared("jump", Role::Use, Traits::empty()),
+        Self::shared("unreachable", Role::Use, Traits::empty()),
+        Self::shared("unwind", Role::Use, Traits::SIDE_EFFECT),
     ];
 
-    const fn shared(name: &'static str, first: Role) -> Self {
+    /// A row with these columns, and what follows from them.
+    pub const fn new(
+        name: &'static str,
+        roles: [Role; 6],
+        traits: Traits,
+        uses: RegSet,
+        defs: RegSet,
+    ) -> Self {
+        let (mut results, mut tie, mut position) = (0, None, roles.len());
+        while position > 0 {
+            position -= 1;
+            results |= (!matches!(roles[position], Role::Use) as u8) << position;
+            if matches!(roles[position], Role::TiedDef) {
+                tie = Some(position as u8);
+            }
+        }
+        let is_unconstrained = results <= 1
+            && matches!(roles[0], Role::Use | Role::Def)
+            && uses.union(defs).is_empty()
+            && !traits.intersects(Traits::PREFERS_TIED.union(Traits::CALL));
+        Self { name, roles, traits, uses, defs, results, tie, is_unconstrained }
+    }
+
+    const fn shared(name: &'static str, first: Role, traits: Traits) -> Self {
         let mut roles = [Role::Use; 6];
         roles[0] = first;
-        Self { name, roles, traits: Traits::empty(), uses: RegSet::EMPTY, defs: RegSet::EMPTY }
+        Self::new(name, roles, traits, RegSet::EMPTY, RegSet::EMPTY)
     }
 }

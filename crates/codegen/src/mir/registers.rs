@@ -56,6 +56,17 @@ impl Reg {
     pub const fn virtual_index(self) -> usize {
         (self.0 - Self::FIRST_VIRTUAL) as usize
     }
+
+    /// The position in a table of all operands: those that are not virtual, and then the others.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Each operand that is not virtual, in the order of [`Reg::index`].
+    pub fn all_but_virtual() -> impl Iterator<Item = Self> {
+        (0..Self::FIRST_VIRTUAL).map(Self)
+    }
 }
 
 impl Default for Reg {
@@ -94,6 +105,21 @@ impl RegSet {
     #[inline]
     pub const fn if_physical(reg: Reg) -> Self {
         Self((reg.is_physical() as u64) << (reg.0 % u64::BITS))
+    }
+
+    /// The same for an operand that is known not to be virtual, which takes only one load.
+    #[inline]
+    pub fn if_present(reg: Reg) -> Self {
+        static SETS: [RegSet; 256] = {
+            let (mut sets, mut number) = ([RegSet::EMPTY; 256], 0);
+            while number < Reg::PHYSICAL_COUNT {
+                sets[number] = RegSet(1 << number);
+                number += 1;
+            }
+            sets
+        };
+        debug_assert!(!reg.is_virtual());
+        SETS[usize::from(reg.0 as u8)]
     }
 
     #[inline]

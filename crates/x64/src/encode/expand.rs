@@ -2,7 +2,7 @@
 
 use sedge_asm::{Expression, Target};
 use sedge_codegen::encode::Context;
-use sedge_codegen::mir::{Inst, Opcode, Reg};
+use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg};
 use sedge_dag::{Error, Result};
 
 use super::{Sink, sign_extend};
@@ -18,17 +18,24 @@ const ALWAYS: i64 = 15;
 
 impl X64 {
     /// Writes the instructions that `inst` stands for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&self, inst: &Inst, context: &Context, out: &mut impl Sink) -> Result<()> {
-        let anchor = context.target(inst.anchor);
         if Row::of(inst.opcode).form.intersects(Form::PSEUDO | Form::MERGES) {
-            if !self.expand_data(inst, anchor, out) {
-                return expand_control(inst, anchor, context, out);
-            }
-        } else {
-            out.row(inst, anchor);
+            return self.expand(inst, context, out);
         }
+        let anchor =
+            if inst.anchor == Anchor::None { Target::None } else { context.target(inst.anchor) };
+        out.row(inst, anchor);
         Ok(())
+    }
+
+    #[inline(never)]
+    fn expand(&self, inst: &Inst, context: &Context, out: &mut impl Sink) -> Result<()> {
+        let anchor = context.target(inst.anchor);
+        if self.expand_data(inst, anchor, out) {
+            return Ok(());
+        }
+        expand_control(inst, anchor, context, out)
     }
 
     /// Writes `inst` if it is one of those that compute a value, and says whether it was.

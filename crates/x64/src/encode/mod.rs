@@ -45,7 +45,7 @@ impl Encode for X64 {
         &ARCHITECTURE
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode(&self, inst: &Inst, context: &Context<'_>, out: &mut Buffer) -> Result<()> {
         self.write(inst, context, out)
     }

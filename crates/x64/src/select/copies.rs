@@ -2,7 +2,7 @@
 //!
 //! Each block is walked forwards, with the last few copies whose two ends are still equal.
 
-use sedge_codegen::mir::{Inst, Opcode, Reg, RegSet, Role, Traits};
+use sedge_codegen::mir::{Inst, Opcode, Reg, RegSet, Traits};
 
 use crate::reg;
 use crate::table::info;
@@ -12,7 +12,7 @@ const CAPACITY: usize = 8;
 const MAX_WRITE: u32 = 32;
 
 /// One end of a copy. Memory is always a spill slot, which only its frame's register reaches.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Place {
     /// The register, or the base of the slot's address.
     reg: Reg,
@@ -41,13 +41,49 @@ impl Place {
 }
 
 /// Two places whose low `width` bytes are equal.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Equality {
     ends: [Place; 2],
     width: u8,
 }
 
-type Known = smallvec::SmallVec<[Equality; CAPACITY]>;
+/// The equalities that hold at some point of a block, oldest first.
+#[derive(Default)]
+pub(super) struct Known {
+    equalities: [Equality; CAPACITY],
+    count: usize,
+    /// At least the registers that they name.
+    regs: RegSet,
+}
+
+impl Known {
+    #[inline]
+    fn clear(&mut self) {
+        (self.count, self.regs) = (0, RegSet::EMPTY);
+    }
+
+    /// Adds `equality` if there is room.
+    #[inline]
+    fn add(&mut self, equality: Equality) {
+        if let Some(free) = self.equalities.get_mut(self.count) {
+            *free = equality;
+            self.count += 1;
+            self.regs |= RegSet::if_present(equality.ends[0].reg);
+            self.regs |= RegSet::if_present(equality.ends[1].reg);
+        }
+    }
+
+    #[inline]
+    fn forget(&mut self, is_broken: impl Fn(&Equality) -> bool) {
+        let count = self.count;
+        self.clear();
+        for index in 0..count {
+            if !is_broken(&self.equalities[index]) {
+                self.add(self.equalities[index]);
+            }
+        }
+    }
+}
 
 impl Equality {
     /// The end that equals `place` in at least `width` bytes.
@@ -59,19 +95,19 @@ impl Equality {
 }
 
 /// Replaces the needless copies of one block with instructions that have no code.
-pub(super) fn remove_needless(insts: &mut [Inst]) {
-    let mut known = Known::new();
+pub(super) fn remove_needless(insts: &mut [Inst], known: &mut Known) {
+    known.clear();
     for inst in insts {
         let is_copy = inst.opcode == Opcode::COPY;
-        if is_copy && is_needless(inst, &known) {
+        if is_copy && is_needless(inst, known) {
             *inst = Inst::new(Opcode::UNDEF, 0, &[]);
             continue;
         }
-        if !known.is_empty() {
-            forget_overwritten(inst, &mut known);
+        if known.count != 0 {
+            forget_overwritten(inst, known);
         }
-        if is_copy && known.len() < CAPACITY {
-            known.push(Equality {
+        if is_copy {
+            known.add(Equality {
                 ends: [Place::of(inst, 0), Place::of(inst, 1)],
                 width: inst.width,
             });
@@ -81,8 +117,12 @@ pub(super) fn remove_needless(insts: &mut [Inst]) {
 
 /// Whether `copy` changes nothing. A reload of what some register holds becomes a copy of that.
 #[inline]
-fn is_needless(copy: &mut Inst, known: &[Equality]) -> bool {
+fn is_needless(copy: &mut Inst, known: &Known) -> bool {
     let (to, from) = (Place::of(copy, 0), Place::of(copy, 1));
+    if !known.regs.contains(from.reg) {
+        return to == from;
+    }
+    let known = &known.equalities[..known.count];
     let is_int = |place: Place| reg::INTS.contains(place.reg);
     let mut stand_in = None;
     for twin in known.iter().filter_map(|equality| equality.other_end(from, copy.width)) {
@@ -105,18 +145,19 @@ fn forget_overwritten(inst: &Inst, known: &mut Known) {
     if inst.extra != 0 || row.traits.contains(Traits::SIDE_EFFECT) {
         return known.clear();
     }
-    let mut written: RegSet = row.defs;
-    for position in (0..Inst::BASE).filter(|&position| row.roles[position] != Role::Use) {
-        match inst.regs[position] {
-            Reg::MEMORY => {
-                let slot = Place::of(inst, position);
-                known.retain(|equality| !equality.ends.iter().any(|end| end.is_near(slot)));
-            }
-            reg if reg.is_physical() => written = written.with(reg),
-            _ => {}
+    let (mut written, mut results) = (row.defs, row.results);
+    while results != 0 {
+        let position = results.trailing_zeros() as usize;
+        results &= results - 1;
+        written |= RegSet::if_present(inst.regs[position]);
+        if inst.regs[position] == Reg::MEMORY {
+            let slot = Place::of(inst, position);
+            known.forget(|equality| equality.ends.iter().any(|end| end.is_near(slot)));
         }
     }
-    known.retain(|equality| !equality.ends.iter().any(|end| written.contains(end.reg)));
+    if !(written & known.regs).is_empty() {
+        known.forget(|equality| equality.ends.iter().any(|end| written.contains(end.reg)));
+    }
 }
 
 #[cfg(test)]
@@ -127,7 +168,7 @@ mod tests {
     use crate::select::Address;
 
     fn improved<const N: usize>(mut insts: [Inst; N]) -> Inst {
-        remove_needless(&mut insts);
+        remove_needless(&mut insts, &mut Known::default());
         insts[N - 1]
     }
 

@@ -22,9 +22,10 @@ bitflags::bitflags! {
 }
 
 pub(super) fn run(function: &mut Function) {
+    let mut known = super::copies::Known::default();
     for &block in &function.layout {
         let insts = &mut function.insts[function.blocks[block].insts.range()];
-        super::copies::remove_needless(insts);
+        super::copies::remove_needless(insts, &mut known);
         improve(insts);
     }
 }

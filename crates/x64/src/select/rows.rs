@@ -21,7 +21,34 @@ impl Selector<'_> {
     /// Emits `opcode`, in its VEX form if there is AVX. Without a `result`, a tied row changes the
     /// memory that is its first operand. If the row reads a fixed register, the last operand is
     /// put there.
+    #[inline(always)]
     pub fn emit_row(&mut self, opcode: Opcode, width: u8, result: Reg, operands: &[Operand]) {
+        // Half of all rows are plain loads and stores. Each caller is left with its own arm.
+        match *operands {
+            [Operand::Memory(from)] if result != Reg::NONE && self.is_unconstrained(opcode) => {
+                self.emit_access(opcode, width, [result, Reg::MEMORY], from);
+            }
+            [Operand::Memory(to), Operand::Value(value)]
+                if result == Reg::NONE && self.is_unconstrained(opcode) =>
+            {
+                let from = self.reg(value);
+                self.emit_access(opcode, width, [Reg::MEMORY, from], to);
+            }
+            _ => self.emit_any_row(opcode, width, result, operands),
+        }
+    }
+
+    #[inline]
+    fn is_unconstrained(&self, opcode: Opcode) -> bool {
+        table::info(self.target.pick(opcode)).is_unconstrained
+    }
+
+    fn emit_access(&mut self, opcode: Opcode, width: u8, regs: [Reg; 2], address: Address) {
+        self.emit(address.apply(Inst::new(self.target.pick(opcode), width, &regs)));
+    }
+
+    #[inline(never)]
+    fn emit_any_row(&mut self, opcode: Opcode, width: u8, result: Reg, operands: &[Operand]) {
         let inst = self.fill_row(opcode, width, result, operands);
         self.emit(inst);
     }

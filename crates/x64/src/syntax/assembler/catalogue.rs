@@ -1,9 +1,9 @@
-//! Finds the registers and instructions of `iced-x86` by name. Each index is built on first use.
+//! Finds the registers and instructions of `iced-x86` by name.
 
 use std::sync::LazyLock;
 
 use hashbrown::HashMap;
-use iced_x86::{Code, Mnemonic, Register};
+use iced_x86::{Code, EncodingKind, MemorySize, OpCodeOperandKind as Kind, Register};
 
 static REGISTERS: LazyLock<HashMap<String, Register>> = LazyLock::new(|| {
     let name = |register: Register| {
@@ -17,14 +17,34 @@ static REGISTERS: LazyLock<HashMap<String, Register>> = LazyLock::new(|| {
     real.map(|register| (name(register), register)).collect()
 });
 
-static CODES: LazyLock<HashMap<String, Vec<Code>>> = LazyLock::new(|| {
-    let mut by_mnemonic = vec![Vec::new(); Mnemonic::values().len()];
-    for code in Code::values() {
-        by_mnemonic[code.mnemonic() as usize].push(code);
+/// One way to encode an instruction.
+pub(super) struct Form {
+    /// Where its name starts and ends in `MNEMONICS`. Pointers would cost every start-up time.
+    mnemonic: [u16; 2],
+    pub code: Code,
+    /// Whether ordinary processors have it in 64-bit mode.
+    pub is_usable: bool,
+    pub encoding: EncodingKind,
+    /// In bits, or zero if any will do.
+    pub operand_size: u8,
+    pub memory_size: MemorySize,
+    pub broadcast_size: MemorySize,
+    kinds: [Kind; 5],
+    operand_count: u8,
+}
+
+include!(concat!(env!("OUT_DIR"), "/forms.rs"));
+
+impl Form {
+    fn mnemonic(&self) -> &'static str {
+        &MNEMONICS[self.mnemonic[0].into()..self.mnemonic[1].into()]
     }
-    let names = Mnemonic::values().map(|mnemonic| format!("{mnemonic:?}").to_ascii_lowercase());
-    names.zip(by_mnemonic).collect()
-});
+
+    /// What each operand may be.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds[..self.operand_count.into()]
+    }
+}
 
 /// The register with this name, in either case. Those of the x87 stack go by `st0` and so on.
 pub(super) fn register(name: &str) -> Option<Register> {
@@ -33,6 +53,7 @@ pub(super) fn register(name: &str) -> Option<Register> {
 }
 
 /// The forms of the instruction that Intel's manuals know by this name, in lower case.
-pub(super) fn forms(mnemonic: &str) -> &'static [Code] {
-    CODES.get(mnemonic).map_or(&[], Vec::as_slice)
+pub(super) fn forms(mnemonic: &str) -> &'static [Form] {
+    let rest = &FORMS[FORMS.partition_point(|form| form.mnemonic() < mnemonic)..];
+    &rest[..rest.partition_point(|form| form.mnemonic() == mnemonic)]
 }

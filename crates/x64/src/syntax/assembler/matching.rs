@@ -1,22 +1,23 @@
 //! Finds the forms of an instruction that take its operands, and writes the shortest.
 
 use iced_x86::{
-    Code, ConstantOffsets, DecoderOptions, Encoder, EncodingKind, Instruction, MemorySize,
-    OpCodeInfo, OpCodeOperandKind as Kind, OpKind, Register,
+    Code, ConstantOffsets, Encoder, EncodingKind, Instruction, MemorySize,
+    OpCodeOperandKind as Kind, OpKind, Register,
 };
 use sedge_asm::parse::Value;
 use sedge_asm::{Buffer, Expression, Formula, Output, Relocation, Result, Target};
 
+use super::catalogue::{self, Form};
+use super::fail;
 use super::mnemonics::Reading;
 use super::operands::{Memory, Operand, general_size};
-use super::{catalogue, fail};
 use crate::architecture::{ARCHITECTURE, relocations};
 use crate::encode::sign_extend;
 use crate::syntax::OFFSET_TABLE;
 
 /// A form that fits, and its bytes.
 struct Match {
-    form: &'static OpCodeInfo,
+    form: &'static Form,
     instruction: Instruction,
     bytes: Vec<u8>,
     offsets: ConstantOffsets,
@@ -25,7 +26,7 @@ struct Match {
 /// Writes the first of `readings` that some form fits. `written` is the mnemonic in the source.
 pub(super) fn assemble(written: &str, readings: &[Reading], out: &mut Buffer) -> Result<()> {
     for reading in readings {
-        let forms = catalogue::forms(&reading.mnemonic).iter().map(|code| code.op_code());
+        let forms = catalogue::forms(&reading.mnemonic).iter();
         let mut matches: Vec<Match> = forms.filter_map(|form| try_form(form, reading)).collect();
         choose_size(&mut matches, reading)?;
         if let Some(best) = matches.into_iter().min_by_key(|found| cost(found, reading)) {
@@ -43,12 +44,12 @@ fn cost(found: &Match, reading: &Reading) -> (bool, usize) {
     let is_evex_older = ["vpdpbusd", "vpdpwssd", "vpmadd52", "vcvtneps2bf16"]
         .iter()
         .any(|stem| reading.mnemonic.starts_with(stem));
-    ((found.form.encoding() == EncodingKind::EVEX) != is_evex_older, found.bytes.len())
+    ((found.form.encoding == EncodingKind::EVEX) != is_evex_older, found.bytes.len())
 }
 
 /// Keeps the matches of the size that is meant, where the operands leave several.
 fn choose_size(matches: &mut Vec<Match>, reading: &Reading) -> Result<()> {
-    let memory_size = |found: &Match| found.form.memory_size().size();
+    let memory_size = |found: &Match| found.form.memory_size.size();
     let is_undecided = |matches: &[Match]| {
         reading.operands.memory().is_some()
             && matches.iter().any(|found| memory_size(found) != memory_size(&matches[0]))
@@ -69,21 +70,21 @@ fn choose_size(matches: &mut Vec<Match>, reading: &Reading) -> Result<()> {
         }
     }
     // Nothing but a suffix or an operand asks for 16 bits.
-    if reading.size != Some(2) && matches.iter().any(|found| found.form.operand_size() != 16) {
-        matches.retain(|found| found.form.operand_size() != 16);
+    if reading.size != Some(2) && matches.iter().any(|found| found.form.operand_size != 16) {
+        matches.retain(|found| found.form.operand_size != 16);
     }
     Ok(())
 }
 
-fn try_form(form: &'static OpCodeInfo, reading: &Reading) -> Option<Match> {
+fn try_form(form: &'static Form, reading: &Reading) -> Option<Match> {
     let operands = &reading.operands;
     if !suits(form, reading) {
         return None;
     }
     let mut instruction = Instruction::default();
-    instruction.set_code(form.code());
+    instruction.set_code(form.code);
     let mut given = operands.list.iter();
-    for (&kind, position) in form.op_kinds().iter().zip(0..) {
+    for (&kind, position) in form.kinds().iter().zip(0..) {
         match kind {
             Kind::seg_rDI => instruction.set_op_kind(position, OpKind::MemorySegRDI),
             Kind::seg_rBX_al => {
@@ -116,7 +117,7 @@ fn try_form(form: &'static OpCodeInfo, reading: &Reading) -> Option<Match> {
 }
 
 /// Whether a form agrees with all of a reading but the kinds of its operands.
-fn suits(form: &OpCodeInfo, reading: &Reading) -> bool {
+fn suits(form: &Form, reading: &Reading) -> bool {
     let operands = &reading.operands;
     let is_decorated = operands.mask != Register::None
         || operands.is_zeroing
@@ -125,34 +126,30 @@ fn suits(form: &OpCodeInfo, reading: &Reading) -> bool {
         || operands.rounding != Default::default();
     let encoding = if is_decorated { Some(EncodingKind::EVEX) } else { operands.encoding };
     let is_far = matches!(
-        form.memory_size(),
+        form.memory_size,
         MemorySize::SegPtr16 | MemorySize::SegPtr32 | MemorySize::SegPtr64
     );
     let is_wide = |kind: &Kind| matches!(kind, Kind::imm64 | Kind::mem_offs);
     // This form of `xchg eax, eax` is `nop`, which would not clear the upper half.
     let is_nop =
-        form.code() == Code::Xchg_r32_EAX && operands.list == [Operand::Register(Register::EAX); 2];
-    form.is_instruction()
-        && form.mode64()
-        // The other options are for processors, such as Knights Corner, that reuse mnemonics.
-        && matches!(form.decoder_option(), DecoderOptions::NONE | DecoderOptions::MPX)
-        && form.address_size() != 32
+        form.code == Code::Xchg_r32_EAX && operands.list == [Operand::Register(Register::EAX); 2];
+    form.is_usable
         && !is_nop
-        && encoding.is_none_or(|encoding| encoding == form.encoding())
+        && encoding.is_none_or(|encoding| encoding == form.encoding)
         && (is_far == reading.is_far || !matches!(reading.mnemonic.as_str(), "call" | "jmp"))
-        && (!reading.is_absolute || form.op_kinds().iter().any(is_wide))
+        && (!reading.is_absolute || form.kinds().iter().any(is_wide))
         && reading.size.is_none_or(|size| reading.is_far || has_size(form, reading, size))
         && operands.memory().is_none_or(|memory| has_memory(form, memory, operands.broadcast))
 }
 
 /// Whether a size suffix describes an operand, or else the operation.
-fn has_size(form: &OpCodeInfo, reading: &Reading, size: usize) -> bool {
-    let operands = reading.operands.list.iter().zip(form.op_kinds());
+fn has_size(form: &Form, reading: &Reading, size: usize) -> bool {
+    let operands = reading.operands.list.iter().zip(form.kinds());
     let size_of = |(operand, kind): (&Operand, &Kind)| match operand {
         Operand::Register(register) if !matches!(kind, Kind::cl | Kind::dx) => {
             general_size(*register)
         }
-        Operand::Memory(_) => Some(form.memory_size().size()).filter(|size| size.is_power_of_two()),
+        Operand::Memory(_) => Some(form.memory_size.size()).filter(|size| size.is_power_of_two()),
         _ => None,
     };
     let sizes: Vec<usize> = operands.filter_map(size_of).collect();
@@ -162,20 +159,20 @@ fn has_size(form: &OpCodeInfo, reading: &Reading, size: usize) -> bool {
     };
     match sizes[..] {
         [] if reading.operands.list.iter().any(is_vector) => false,
-        [] => [0, 8 * size].contains(&(form.operand_size() as usize)),
+        [] => [0, 8 * size].contains(&usize::from(form.operand_size)),
         _ => sizes.contains(&size),
     }
 }
 
-fn has_memory(form: &OpCodeInfo, memory: &Memory, broadcast: Option<usize>) -> bool {
-    let (whole, element) = (form.memory_size().size(), form.broadcast_memory_size().size());
+fn has_memory(form: &Form, memory: &Memory, broadcast: Option<usize>) -> bool {
+    let (whole, element) = (form.memory_size.size(), form.broadcast_size.size());
     match broadcast {
         Some(lanes) => {
             element.checked_mul(lanes) == Some(whole) && memory.size.is_none_or(|s| s == element)
         }
         // Assemblers disagree on the sizes of bare addresses, saved state, tables and gathers.
         None => memory.size.is_none_or(|size| {
-            let is_table = form.memory_size() == MemorySize::Fword10;
+            let is_table = form.memory_size == MemorySize::Fword10;
             size == whole
                 || whole == 0
                 || whole > 64
