@@ -3,8 +3,6 @@
 //! Frequencies follow Wu and Larus, "Static Branch Frequency and Program Profile Analysis", with
 //! each loop solved once, innermost first, and then standing as one node in the loop around it.
 
-use std::ops::Range;
-
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
@@ -39,6 +37,8 @@ pub struct LoopData {
     nested_count: u32,
     /// In [`Flow::exits`].
     exits: Span,
+    /// The first member after the header; see [`Flow::next_members`].
+    first_member: PackedOption<Block>,
 }
 
 /// The control flow of a function, with its loops and frequencies. Its memory is reused.
@@ -51,8 +51,8 @@ pub struct Flow {
     /// For each of the graph's edges, the share of its block's runs that take it.
     probabilities: Vec<f32>,
     worklist: Vec<Block>,
-    /// Blocks by the loop that is solved with them, innermost first and the function last.
-    members: Vec<(PackedOption<Loop>, Block)>,
+    /// Links, in order, the blocks that are solved with the same loop or with the function.
+    next_members: Vec<PackedOption<Block>>,
     /// Where loops are left, with the share of their entries that leave that way.
     exits: Vec<(Block, f32)>,
 }
@@ -134,6 +134,7 @@ impl Flow {
             first_nested: 0,
             nested_count: 1,
             exits: Span::default(),
+            first_member: None.into(),
         });
         self.innermost[header.index()] = new.into();
         while let Some(block) = self.worklist.pop() {
@@ -187,43 +188,70 @@ impl Flow {
         self.probabilities.resize(graph.edges.len(), 0.0);
         for data in graph.blocks.values() {
             let edges = &graph.edges[data.edges.range()];
-            let total: f32 = edges.iter().map(|edge| edge.weight).sum();
-            for (share, edge) in self.probabilities[data.edges.range()].iter_mut().zip(edges) {
-                *share = if total > 0.0 { edge.weight / total } else { 1.0 / edges.len() as f32 };
+            match (edges, &mut self.probabilities[data.edges.range()]) {
+                ([_], [share]) => *share = 1.0,
+                ([yes, no], [yes_share, no_share]) if yes.weight + no.weight > 0.0 => {
+                    let total = yes.weight + no.weight;
+                    (*yes_share, *no_share) = (yes.weight / total, no.weight / total);
+                }
+                (_, shares) => {
+                    let total: f32 = edges.iter().map(|edge| edge.weight).sum();
+                    for (share, edge) in shares.iter_mut().zip(edges) {
+                        *share = if total > 0.0 {
+                            edge.weight / total
+                        } else {
+                            1.0 / edges.len() as f32
+                        };
+                    }
+                }
             }
         }
         self.frequencies.clear();
         self.frequencies.resize(graph.blocks.len(), 0.0);
-        self.group_members(graph);
+        let outside_loops = self.link_members(graph);
         self.exits.clear();
-        let mut start = 0;
-        while let Some(&(region, _)) = self.members.get(start) {
-            let count = self.members[start..].iter().take_while(|other| other.0 == region).count();
-            self.solve_region(graph, region.expand(), start..start + count);
-            start += count;
+        for region in self.loops.keys() {
+            let LoopData { header, first_member, .. } = self.loops[region];
+            self.solve_region(graph, Some(region), header, first_member);
         }
+        self.solve_region(graph, None, Block::ENTRY, outside_loops);
         self.scale_by_loops(graph);
     }
 
-    /// Lists each block under its innermost loop, and each header under the loop around its own.
-    fn group_members(&mut self, graph: &Graph) {
-        self.members.clear();
-        self.members
-            .extend(graph.blocks.keys().map(|block| (self.innermost[block.index()], block)));
-        self.members.extend(self.loops.values().map(|data| (data.parent, data.header)));
-        if !self.loops.is_empty() {
-            self.members.sort_unstable();
+    /// Lists each header under the loop around its own, and each other block but the entry under its
+    /// innermost loop. Gives the first of those that are left for the function.
+    fn link_members(&mut self, graph: &Graph) -> PackedOption<Block> {
+        let mut outside_loops = None.into();
+        self.loops.values_mut().for_each(|data| data.first_member = None.into());
+        self.next_members.resize(graph.blocks.len(), None.into());
+        for block in (1..graph.blocks.len()).rev().map(Block::new) {
+            let region = match self.loop_of(block) {
+                Some(inner) if self.loops[inner].header == block => {
+                    self.loops[inner].parent.expand()
+                }
+                region => region,
+            };
+            let first =
+                region.map_or(&mut outside_loops, |region| &mut self.loops[region].first_member);
+            self.next_members[block.index()] = std::mem::replace(first, block.into());
         }
+        outside_loops
     }
 
     /// Sends one run through a loop, or the function, with its inner loops already solved. Leaves
     /// each member's share of that run, and where the run ends up if it leaves the loop.
-    fn solve_region(&mut self, graph: &Graph, region: Option<Loop>, members: Range<usize>) {
+    #[inline(always)]
+    fn solve_region(
+        &mut self,
+        graph: &Graph,
+        region: Option<Loop>,
+        top: Block,
+        mut rest: PackedOption<Block>,
+    ) {
         let (first_exit, mut repeats) = (self.exits.len(), 0.0);
-        let top = self.members[members.start].1;
         self.frequencies[top.index()] = 1.0;
-        for position in members {
-            let block = self.members[position].1;
+        let mut block = top;
+        loop {
             let share = self.frequencies[block.index()];
             let inner = self.loop_of(block).filter(|&inner| Some(inner) != region);
             let ways = inner.map_or(graph.blocks[block].edges, |inner| self.loops[inner].exits);
@@ -241,6 +269,8 @@ impl Flow {
                     self.frequencies[member.index()] += share * part;
                 }
             }
+            let Some(next) = rest.expand() else { break };
+            (block, rest) = (next, self.next_members[next.index()]);
         }
         let Some(region) = region else { return };
         // The header's entry now counts the runs that enter the loop.

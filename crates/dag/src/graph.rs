@@ -96,10 +96,10 @@ impl Node {
     const POOLED: u8 = u8::MAX;
 
     /// A node with at most three operands.
-    #[inline]
+    #[inline(always)]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
-        let mut words = [Value(0); 3];
-        words[..operands.len()].copy_from_slice(operands);
+        assert!(operands.len() <= 3);
+        let words = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Value(0)));
         Self { op, arity: operands.len() as u8, flags: Flags::empty(), ty, words, detail: 0 }
     }
 
@@ -251,13 +251,19 @@ pub struct SlotData {
     pub is_guarded: bool,
 }
 
+/// A node, with all that the graph records of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entry {
+    pub node: Node,
+    pub home: PackedOption<Block>,
+    pub location: Location,
+    pub facts: Facts,
+}
+
 /// The body of a function. Only a [`Builder`](crate::Builder) adds nodes, blocks and edges.
 #[derive(Debug, Default)]
 pub struct Graph {
-    pub(crate) nodes: Vec<Node>,
-    pub(crate) facts: Vec<Facts>,
-    pub(crate) homes: Vec<PackedOption<Block>>,
-    pub(crate) locations: Vec<Location>,
+    pub(crate) entries: Vec<Entry>,
     pub(crate) value_pool: Vec<Value>,
     pub(crate) wide_words: Vec<u64>,
     pub(crate) shuffle_lanes: Vec<i32>,
@@ -280,17 +286,14 @@ impl Index<Value> for Graph {
 
     #[inline]
     fn index(&self, value: Value) -> &Node {
-        &self.nodes[value.index()]
+        &self.entries[value.index()].node
     }
 }
 
 impl Graph {
     /// Empties the graph, and keeps its memory.
     pub fn clear(&mut self) {
-        self.nodes.clear();
-        self.facts.clear();
-        self.homes.clear();
-        self.locations.clear();
+        self.entries.clear();
         self.value_pool.clear();
         self.wide_words.clear();
         self.shuffle_lanes.clear();
@@ -311,7 +314,7 @@ impl Graph {
     /// The number of nodes.
     #[inline]
     pub fn value_count(&self) -> usize {
-        self.nodes.len()
+        self.entries.len()
     }
 
     #[inline]
@@ -322,12 +325,12 @@ impl Graph {
     /// The block that `value` stands in, unless it is placeless.
     #[inline]
     pub fn home(&self, value: Value) -> Option<Block> {
-        self.homes[value.index()].expand()
+        self.entries[value.index()].home.expand()
     }
 
     #[inline]
     pub fn location(&self, value: Value) -> Location {
-        self.locations[value.index()]
+        self.entries[value.index()].location
     }
 
     #[inline]
@@ -398,7 +401,7 @@ impl Graph {
     #[inline]
     pub fn block_values(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
         let span = self.blocks[block].nodes;
-        (span.start..span.end).map(Value).filter(|value| self.homes[value.index()].is_some())
+        (span.start..span.end).map(Value).filter(|&value| self.home(value).is_some())
     }
 
     #[inline]

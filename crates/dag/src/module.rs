@@ -240,7 +240,8 @@ pub struct FunctionInfo {
     /// Whether the entry is left unmarked under branch protection.
     pub is_untracked: bool,
     pub needs_unwind_table: bool,
-    pub source: Option<FunctionSource>,
+    /// Set, if the function has debug information, when its graph is first built.
+    pub source: std::sync::OnceLock<FunctionSource>,
 }
 
 /// Which functions keep a frame pointer without needing one.

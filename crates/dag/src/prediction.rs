@@ -7,6 +7,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::flow::Flow;
+use crate::graph::Entry;
 use crate::{Block, Flags, FloatCondition, Graph, IntCondition, Node, Op, Value};
 
 const USUAL: f32 = 1.0;
@@ -65,7 +66,7 @@ impl Predictor {
                 self.loop_fates[exited.index()] = self.loop_fates[exited.index()].max(fate);
             }
         }
-        for node in &graph.nodes[graph.blocks[block].nodes.range()] {
+        for Entry { node, .. } in &graph.entries[graph.blocks[block].nodes.range()] {
             match node.op {
                 Op::Call | Op::Invoke | Op::TailCall => match &graph.calls[node.detail as usize] {
                     call if call.no_return => best = EXCEPTIONAL,

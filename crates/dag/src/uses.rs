@@ -5,6 +5,7 @@
 
 use cranelift_entity::EntityRef;
 
+use crate::graph::Entry;
 use crate::{Graph, Op, Value};
 
 /// Marks, in a count, a node that is live without being used.
@@ -28,16 +29,27 @@ impl Uses {
         self.counts.clear();
         self.counts.resize(graph.value_count(), 0);
         self.link_edges(graph);
-        for value in (0..graph.value_count()).rev().map(Value::new) {
-            if graph[value].is_effect() {
-                self.counts[value.index()] |= KEPT;
+        for (index, Entry { node, .. }) in graph.entries.iter().enumerate().rev() {
+            let count = &mut self.counts[index];
+            *count |= if node.is_effect() { KEPT } else { 0 };
+            if *count == 0 {
+                continue;
             }
-            if self.is_live(value) {
-                self.count_inputs(graph, value, value);
-                while let Some(late) = self.late.pop() {
-                    self.count_inputs(graph, late, value);
-                }
+            if node.op == Op::Param {
+                self.count_arguments(graph, Value::new(index));
             }
+            for operand in graph.operands_of(node) {
+                self.counts[operand.index()] += 1;
+            }
+        }
+    }
+
+    /// Counts what is passed for the live `param`, and the inputs of what that brings to life.
+    #[inline(never)]
+    fn count_arguments(&mut self, graph: &Graph, param: Value) {
+        self.count_inputs(graph, param, param);
+        while let Some(late) = self.late.pop() {
+            self.count_inputs(graph, late, param);
         }
     }
 
@@ -65,7 +77,7 @@ impl Uses {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_inputs(&mut self, graph: &Graph, value: Value, sweep: Value) {
         for &operand in graph.operands(value) {
             self.count_use(operand, sweep);

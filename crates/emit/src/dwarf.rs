@@ -84,7 +84,7 @@ pub(crate) fn write(
 ) -> Result<Vec<(gimli::SectionId, Table)>> {
     let mut by_unit = vec![Vec::new(); debug.units.len()];
     for function in functions {
-        let source = module.function(function.function).and_then(|info| info.source.as_ref());
+        let source = module.function(function.function).and_then(|info| info.source.get());
         let unit = source.filter(|_| lines == Lines::Written).map_or(0, |source| source.unit);
         by_unit.get_mut(unit as usize).into_iter().for_each(|members| members.push(function));
     }
@@ -164,7 +164,7 @@ impl UnitWriter<'_> {
 
     fn describe_function(&mut self, function: &FunctionLines) {
         let symbol = &self.module.symbols[function.function];
-        let Some(source) = self.module.function(function.function).and_then(|f| f.source.as_ref())
+        let Some(source) = self.module.function(function.function).and_then(|f| f.source.get())
         else {
             return;
         };

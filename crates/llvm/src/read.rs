@@ -2,7 +2,7 @@
 
 use crate::bitcode::{self, Bitcode};
 use crate::error::{Error, Fallible, bail};
-use crate::ir::{Body, GlobalId, Module};
+use crate::ir::{Body, GlobalId, MetadataPool, Module, SourceFile};
 use crate::text::{self, Text};
 use crate::verify::{self, Fault};
 
@@ -54,6 +54,27 @@ impl<'a> Module<'a> {
         result.map_err(|error| {
             error.in_function(self[function].display_name()).in_file(&self.name, input)
         })
+    }
+
+    /// Visits each file that the debug information names, perhaps more than once.
+    pub(crate) fn for_each_source_file(&self, mut visit: impl FnMut(SourceFile<'_>)) {
+        let mut visit_pool = |pool: &MetadataPool, body: &Body| {
+            for file in pool.files() {
+                let [name, directory] = file.map(|node| body.metadata(self, node).text());
+                visit(SourceFile { name, directory });
+            }
+        };
+        let mut body = Body::default();
+        visit_pool(&self.metadata, &body);
+        // Bitcode keeps what only one function refers to inside that function.
+        let Source::Bitcode(bitcode) = &self.source else { return };
+        for (function, _) in self.definitions() {
+            body.reset(self);
+            // A body that cannot be read is reported when its turn comes to be compiled.
+            if bitcode.read_local_metadata(function, &mut body.metadata).is_ok() {
+                visit_pool(&body.metadata, &body);
+            }
+        }
     }
 
     fn fill_body(

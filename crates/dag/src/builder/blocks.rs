@@ -1,7 +1,8 @@
 //! Blocks and terminators, and the dominance that sharing nodes relies on.
 //!
 //! Blocks may be created in any order, but are filled one at a time, each after its dominators and
-//! after all predecessors that do not close a cycle. [`Builder::finish`] numbers them in that order.
+//! after all predecessors that do not close a cycle. [`Builder::finish`] numbers them in that order;
+//! the home of a node is such a number from the start.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
@@ -34,8 +35,10 @@ impl Dominance {
         self.begun.clear();
     }
 
+    /// Whether the block whose final number is `home` dominates the one being filled.
     #[inline]
-    pub(super) fn dominates_current(&self, block: Block) -> bool {
+    pub(super) fn dominates_current(&self, home: Block) -> bool {
+        let block = self.begun[home.index()];
         self.path.get(self.places[block].depth as usize) == Some(&block)
     }
 
@@ -89,17 +92,17 @@ impl Builder<'_> {
     /// Starts to fill `block`; the one before must have its terminator.
     pub fn begin_block(&mut self, block: Block) {
         self.state.dominance.enter(block);
-        self.graph.blocks[block].nodes.start = self.graph.nodes.len() as u32;
-        self.current = block;
+        self.graph.blocks[block].nodes.start = self.graph.entries.len() as u32;
+        (self.current, self.home) = (block, self.state.dominance.places[block].number);
     }
 
     /// Gives the current block a parameter. No other node may be made before the last of these.
     pub fn param(&mut self, ty: Type) -> Value {
         let block = &mut self.graph.blocks[self.current];
         let index = block.param_count;
-        debug_assert_eq!(block.nodes.start + index, self.graph.nodes.len() as u32);
+        debug_assert_eq!(block.nodes.start + index, self.graph.entries.len() as u32);
         block.param_count += 1;
-        self.append(Node::new(Op::Param, ty, &[]).with_detail(index))
+        self.append_pinned(Node::new(Op::Param, ty, &[]).with_detail(index))
     }
 
     /// An edge for a terminator to come. See [`Edge::weight`].
@@ -110,8 +113,9 @@ impl Builder<'_> {
     }
 
     /// Ends the current block with `node`, exactly as given.
+    #[inline(always)]
     pub fn terminate(&mut self, node: Node, edges: &[Edge]) -> Value {
-        let value = self.append(node);
+        let value = self.append_pinned(node);
         for edge in edges {
             self.state.dominance.places[edge.target].has_predecessor = true;
         }
@@ -177,9 +181,6 @@ impl Builder<'_> {
         std::mem::swap(renumbered, &mut self.graph.blocks);
         for edge in &mut self.graph.edges {
             edge.target = places[edge.target].number;
-        }
-        for home in &mut self.graph.homes {
-            *home = home.map(|block| places[block].number).into();
         }
     }
 }

@@ -122,7 +122,7 @@ impl Builder<'_> {
         }
         // A vector made elsewhere, or one whose lane is replaced, may have other uses.
         let is_being_built = self.graph[vector].op == Op::BuildVector
-            && self.graph.home(vector) == Some(self.current)
+            && self.graph.home(vector) == Some(self.home)
             && self.graph.is_literal(self.graph.operands(vector)[lane as usize]);
         let can_build = if self.legal_only {
             self.graph.is_literal(vector) && self.graph.is_literal(element)

@@ -14,6 +14,7 @@ mod tests;
 
 use cranelift_entity::EntityRef;
 
+use crate::graph::Entry;
 use crate::{Block, Facts, Graph, Location, Module, Node, Op, TargetInfo, Value};
 use blocks::Dominance;
 use sharing::NodeTable;
@@ -37,6 +38,8 @@ pub struct Builder<'a> {
     pub location: Location,
     state: &'a mut BuilderState,
     current: Block,
+    /// The number that the current block will have in the finished graph.
+    home: Block,
     /// Nodes before this one lie across a call, where keeping them costs more than making them anew.
     first_after_call: Value,
     /// How many rewrites are under way.
@@ -53,6 +56,7 @@ impl<'a> Builder<'a> {
         size_hint: usize,
     ) -> Self {
         graph.clear();
+        graph.entries.reserve(size_hint + size_hint / 4);
         state.table.reset(size_hint);
         state.dominance.clear();
         let mut builder = Self {
@@ -63,6 +67,7 @@ impl<'a> Builder<'a> {
             location: Location::default(),
             state,
             current: Block::ENTRY,
+            home: Block::ENTRY,
             first_after_call: Value::new(0),
             depth: 0,
         };
@@ -73,34 +78,50 @@ impl<'a> Builder<'a> {
 
     /// The value of `node`: simplified, shared or, failing that, appended to the current block.
     #[inline]
-    pub fn add(&mut self, mut node: Node) -> Value {
-        if self.module.options.verbatim {
-            return self.add_as_is(node);
-        }
-        if node.is_shareable() && !node.op.is_placeless() {
-            return self.simplify(node);
-        }
+    pub fn add(&mut self, node: Node) -> Value {
         if matches!(node.op, Op::Load | Op::Store) {
+            self.add_access(node)
+        } else if node.is_shareable() && !node.op.is_placeless() && !self.module.options.verbatim {
+            self.simplify(node)
+        } else {
+            self.add_as_is(node)
+        }
+    }
+
+    #[inline(always)]
+    fn add_access(&mut self, mut node: Node) -> Value {
+        if !self.module.options.verbatim {
             node.set_operand(0, self.offset_outermost(node.operand(0)));
         }
-        self.add_as_is(node)
+        self.append_pinned(node)
     }
 
     /// As [`Builder::add`], without simplifying.
-    #[inline]
+    #[inline(never)]
     pub fn add_as_is(&mut self, node: Node) -> Value {
-        if node.is_shareable() {
-            self.share(node, |builder| Facts::infer(builder.graph, builder.module, &node))
+        if node.op.is_pinned() {
+            self.append_pinned(node)
+        } else if node.is_shareable() {
+            self.add_shareable(node)
         } else {
             self.append(node)
         }
     }
 
+    #[inline(always)]
+    fn add_shareable(&mut self, node: Node) -> Value {
+        self.share(node, |builder| Facts::infer(builder.graph, builder.module, &node))
+    }
+
     /// Adds a node of an earlier graph whose operands are what they were there, so that it would
     /// simplify no further and its `facts` still hold.
-    #[inline]
+    #[inline(always)]
     pub fn add_again(&mut self, node: Node, facts: Facts) -> Value {
-        if node.is_shareable() { self.share(node, |_| facts) } else { self.append_with(node, facts) }
+        if node.is_shareable() {
+            self.share(node, |_| facts)
+        } else {
+            self.append_with(node, facts)
+        }
     }
 
     /// What is known of `value`.
@@ -115,7 +136,7 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn assume(&mut self, value: Value, facts: Facts) {
         if !self.graph[value].is_shareable() {
-            let known = &mut self.graph.facts[value.index()];
+            let known = &mut self.graph.entries[value.index()].facts;
             *known = known.both(facts);
         }
     }
@@ -124,36 +145,42 @@ impl<'a> Builder<'a> {
     /// where the graph cannot work that out: as for a target's own operations.
     #[inline]
     pub fn deduce(&mut self, value: Value, facts: Facts) {
-        let known = &mut self.graph.facts[value.index()];
+        let known = &mut self.graph.entries[value.index()].facts;
         *known = known.both(facts);
     }
 
-    #[inline]
+    #[inline(never)]
     fn append(&mut self, node: Node) -> Value {
         self.append_with(node, Facts::infer(self.graph, self.module, &node))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn append_pinned(&mut self, node: Node) -> Value {
+        debug_assert!(node.op.is_pinned());
+        self.push(node, Facts::unknown(node.ty), Some(self.home))
+    }
+
+    #[inline(always)]
     fn append_with(&mut self, node: Node, facts: Facts) -> Value {
-        let value = Value::new(self.graph.nodes.len());
-        let home = (!self.is_placeless(&node)).then_some(self.current);
-        self.graph.nodes.push(node);
-        self.graph.facts.push(facts);
-        self.graph.homes.push(home.into());
-        self.graph.locations.push(self.location);
+        let is_placeless = node.op.is_placeless()
+            || matches!(node.op, Op::Splat | Op::BuildVector) && self.has_constant_lanes(&node);
+        self.push(node, facts, (!is_placeless).then_some(self.home))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, node: Node, facts: Facts, home: Option<Block>) -> Value {
+        let value = Value::new(self.graph.entries.len());
+        self.graph.entries.push(Entry { node, home: home.into(), location: self.location, facts });
         if matches!(node.op, Op::Call | Op::Invoke) {
             self.first_after_call = value;
         }
         value
     }
 
-    #[inline]
-    fn is_placeless(&self, node: &Node) -> bool {
-        let is_constant = |&lane: &Value| {
+    #[inline(never)]
+    fn has_constant_lanes(&self, vector: &Node) -> bool {
+        self.graph.operands_of(vector).iter().all(|&lane| {
             matches!(self.graph[lane].op, Op::Const | Op::WideConst | Op::FloatConst | Op::Undef)
-        };
-        node.op.is_placeless()
-            || matches!(node.op, Op::Splat | Op::BuildVector)
-                && self.graph.operands_of(node).iter().all(is_constant)
+        })
     }
 }

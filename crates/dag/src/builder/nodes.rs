@@ -21,10 +21,10 @@ impl Builder<'_> {
     }
 
     /// The integer `value`, truncated or zero-extended to `ty`, in every lane.
-    #[inline]
+    #[inline(never)]
     pub fn int(&mut self, ty: Type, value: u64) -> Value {
         if ty.is_word() {
-            self.add_as_is(Node::with_bits(Op::Const, ty, value & ty.mask()))
+            self.add_shareable(Node::with_bits(Op::Const, ty, value & ty.mask()))
         } else {
             self.wide_int(ty, &[value], 0)
         }
@@ -41,6 +41,7 @@ impl Builder<'_> {
     }
 
     /// The integer whose words, lowest first, are `words` and then `fill`, in every lane.
+    #[inline(never)]
     pub fn wide_int(&mut self, ty: Type, words: &[u64], fill: u64) -> Value {
         let element = ty.element();
         let mut words = words.iter().copied().chain(std::iter::repeat(fill));
@@ -76,10 +77,10 @@ impl Builder<'_> {
         if ty.is_vector() { self.add(Node::new(Op::Splat, ty, &[scalar])) } else { scalar }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn symbol(&mut self, symbol: Symbol, offset: i64) -> Value {
         let node = Node::with_bits(Op::Symbol, Type::ADDRESS, offset as u64);
-        self.add_as_is(node.with_detail(symbol.as_u32()))
+        self.add_shareable(node.with_detail(symbol.as_u32()))
     }
 
     /// The address of something in the C library or the compiler's runtime.
@@ -106,13 +107,13 @@ impl Builder<'_> {
 
     /// The function's parameter `index`.
     pub fn argument(&mut self, index: u32, ty: Type) -> Value {
-        self.append(Node::new(Op::Argument, ty, &[]).with_detail(index))
+        self.append_pinned(Node::new(Op::Argument, ty, &[]).with_detail(index))
     }
 
     /// Result `index` of `node`.
     #[inline]
     pub fn project(&mut self, node: Value, index: u32, ty: Type) -> Value {
-        self.append(Node::new(Op::Project, ty, &[node]).with_detail(index))
+        self.append_pinned(Node::new(Op::Project, ty, &[node]).with_detail(index))
     }
 
     #[inline]
@@ -220,15 +221,18 @@ impl Builder<'_> {
 
     #[inline]
     pub fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
-        self.add(Node::new(Op::Load, ty, &[address]).with_detail(access.detail()))
+        self.add_access(Node::new(Op::Load, ty, &[address]).with_detail(access.detail()))
     }
 
     #[inline]
     pub fn store(&mut self, address: Value, value: Value, access: Access) {
-        self.add(Node::new(Op::Store, Type::NONE, &[address, value]).with_detail(access.detail()));
+        self.add_access(
+            Node::new(Op::Store, Type::NONE, &[address, value]).with_detail(access.detail()),
+        );
     }
 
     /// A `Call`, `Invoke` or `TailCall` node, to be added or to end the block with.
+    #[inline(always)]
     pub fn call_node(&mut self, op: Op, call: Call, callee_and_arguments: &[Value]) -> Node {
         let index = self.graph.calls.len() as u32;
         self.graph.calls.push(call);

@@ -20,7 +20,7 @@ impl NodeTable {
     }
 
     /// The index of the entry that holds a node like `node`, or else of the free one for it.
-    #[inline]
+    #[inline(always)]
     fn probe(&self, graph: &Graph, node: &Node) -> usize {
         let mask = self.entries.len() - 1;
         let mut index = (node.hash() >> 32) as usize & mask;
@@ -47,7 +47,7 @@ impl NodeTable {
 
 impl Builder<'_> {
     /// An earlier node equal to `node` that may be used here, or else a new one with `facts`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn share(&mut self, node: Node, facts: impl FnOnce(&Self) -> Facts) -> Value {
         let index = self.state.table.probe(self.graph, &node);
         let earlier = self.state.table.entries[index];

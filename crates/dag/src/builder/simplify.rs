@@ -18,6 +18,7 @@ pub(super) const MAX_FOLDED_LANES: u32 = 64;
 
 impl Builder<'_> {
     /// Adds a pure node that has a place.
+    #[inline(never)]
     pub(super) fn simplify(&mut self, mut node: Node) -> Value {
         match node.op {
             Op::Splat | Op::BuildVector | Op::Extract | Op::Insert | Op::Shuffle => {
@@ -59,6 +60,7 @@ impl Builder<'_> {
     }
 
     /// Folds `node`, or else moves its constant to the right.
+    #[inline(never)]
     fn simplify_placeless_operands(&mut self, node: &mut Node) -> Option<Value> {
         let operands = self.graph.operands_of(node);
         let last = operands[operands.len() - 1];
@@ -84,6 +86,7 @@ impl Builder<'_> {
     }
 
     /// The first or the last operand is undefined, and may be taken to be whatever helps.
+    #[inline(never)]
     fn simplify_undefined_operand(&mut self, node: &Node) -> Option<Value> {
         let first_is_undefined = self.graph[node.operand(0)].op == Op::Undef;
         match node.op {
@@ -116,6 +119,7 @@ impl Builder<'_> {
     }
 
     /// The value of `node`, all of whose operands are literals.
+    #[inline(never)]
     fn fold(&mut self, node: &Node) -> Option<Value> {
         // A broken promise allows any result, and the one that a machine would give surprises least.
         let node = node.with_flags(Flags::empty());
@@ -166,12 +170,19 @@ impl Builder<'_> {
     }
 
     /// `address`, with a constant that is added to one of its two terms added last instead.
-    #[inline]
+    #[inline(always)]
     pub(super) fn offset_outermost(&mut self, address: Value) -> Value {
         let (sum, outer) = self.split_offset(address);
-        if self.graph[sum].op != Op::Add {
-            return address;
+        if self.graph[sum].op == Op::Add {
+            self.gather_offsets(address, sum, outer)
+        } else {
+            address
         }
+    }
+
+    /// As [`Builder::offset_outermost`], for an `address` that is `outer` past the `Add` node `sum`.
+    #[inline(never)]
+    fn gather_offsets(&mut self, address: Value, sum: Value, outer: i64) -> Value {
         let [(left, left_offset), (right, right_offset)] =
             [0, 1].map(|index| self.split_offset(self.graph[sum].operand(index)));
         if left_offset == 0 && right_offset == 0 {
@@ -183,7 +194,7 @@ impl Builder<'_> {
     }
 
     /// `value` as the sum of another and a small constant, which may be zero.
-    #[inline]
+    #[inline(always)]
     fn split_offset(&self, value: Value) -> (Value, i64) {
         let node = &self.graph[value];
         if node.op == Op::Add

@@ -16,7 +16,7 @@ const PROMISES: Flags = Flags::NSW
 
 impl Facts {
     /// What is known of `node`, whose operands are in `graph`.
-    #[inline]
+    #[inline(always)]
     pub fn infer(graph: &Graph, module: &Module, node: &Node) -> Self {
         if node.op.is_pinned() {
             return Self::unknown(node.ty);
@@ -27,6 +27,7 @@ impl Facts {
         Self::of_operation(graph, module, node)
     }
 
+    #[inline(always)]
     fn of_leaf(graph: &Graph, module: &Module, node: &Node) -> Self {
         let unknown = Self::unknown(node.ty);
         let facts = match node.op {
@@ -58,6 +59,7 @@ impl Facts {
         self.with_bits(!offset & known, offset & known)
     }
 
+    #[inline(never)]
     fn of_operation(graph: &Graph, module: &Module, node: &Node) -> Self {
         let operands = graph.operands_of(node);
         let operand = |index: usize| graph.facts(operands[index]);
@@ -73,6 +75,7 @@ impl Facts {
             Op::ThreadLocal => {
                 unknown.at_offset(module.symbols.get(node.symbol()).map_or(1, |s| s.align), 0)
             }
+            Op::Add if unknown.is_tracked() => operand(0).sum(operand(1), node.flags),
             Op::Icmp => unknown.decided(operand(0).compare(node.int_condition(), operand(1))),
             Op::UAddOverflow
             | Op::SAddOverflow
@@ -144,6 +147,7 @@ impl Facts {
     }
 
     /// What holds of `source` as a vector `ty`, where each lane of that is several of its own.
+    #[inline(never)]
     fn of_joined_lanes(graph: &Graph, source: Value, ty: Type) -> Self {
         let (unknown, width) = (Self::unknown(ty), graph.ty(source).element_bits());
         if !unknown.is_tracked() || width < 8 || !ty.element_bits().is_multiple_of(width) {
@@ -163,6 +167,7 @@ impl Facts {
     }
 
     /// What holds of all of `values`.
+    #[inline(never)]
     fn of_any(graph: &Graph, values: &[Value]) -> Self {
         values.iter().fold(graph.facts(values[0]), |all, &value| all.either(graph.facts(value)))
     }

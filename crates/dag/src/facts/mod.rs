@@ -363,6 +363,6 @@ impl Graph {
     /// What is known of `value`.
     #[inline]
     pub fn facts(&self, value: Value) -> Facts {
-        self.facts[value.index()]
+        self.entries[value.index()].facts
     }
 }

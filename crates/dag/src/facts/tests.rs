@@ -41,7 +41,8 @@ fn check(shape: Node, from: Type, arity: usize, choices: &[(Facts, Vec<u64>)]) {
         .collect();
     for (left, lefts) in choices {
         for (right, rights) in if arity == 2 { choices } else { &choices[..1] } {
-            graph.facts = vec![left.well_defined(), right.well_defined()];
+            graph.entries[0].facts = left.well_defined();
+            graph.entries[1].facts = right.well_defined();
             let facts = Facts::infer(&graph, &module, &node);
             for (&a, &b) in lefts.iter().flat_map(|a| rights.iter().map(move |b| (a, b))) {
                 let holds = match results[a as usize][b as usize] {

@@ -130,7 +130,7 @@ impl Facts {
 
     /// The bits of `self + other + carry`. A carry into a bit is known if it is the same in the
     /// least and in the greatest sum.
-    #[inline]
+    #[inline(always)]
     fn added(self, other: Self, carry: u64) -> Self {
         let least = self.ones.wrapping_add(other.ones).wrapping_add(carry);
         let greatest = (!self.zeros).wrapping_add(!other.zeros).wrapping_add(carry);
@@ -140,8 +140,8 @@ impl Facts {
             .with_sign_bits(self.sign_bits().min(other.sign_bits()) - 1)
     }
 
-    #[inline]
-    fn sum(self, other: Self, flags: Flags) -> Self {
+    #[inline(always)]
+    pub(super) fn sum(self, other: Self, flags: Flags) -> Self {
         let mut sum = self.added(other, 0);
         let naturals = self.is_non_negative() && other.is_non_negative();
         if flags.contains(Flags::NSW) {

@@ -102,7 +102,7 @@ impl<'a> AssemblyWriter<'a> {
         info.prefix.iter().try_for_each(|prefix| self.data(prefix))?;
         self.define(function);
         info.prologue.iter().try_for_each(|prologue| self.data(prologue))?;
-        if info.source.is_some() {
+        if info.source.get().is_some() {
             line!(self, format!(".L$start{number}:"));
             let [start, end] = [0, 1].map(|side| Address { symbol: number * 2 + side, offset: 0 });
             self.functions.push(FunctionLines { function, start, end, lines: Vec::new() });

@@ -60,7 +60,7 @@ impl ObjectBuilder<'_> {
         let (start, size) = (self.append(section, 1, &main.bytes)?, main.bytes.len() as u64);
         self.object.symbols[function.into()].size = start + size - entry;
         self.object.symbols.define(function.into(), Home::Section(section, entry))?;
-        if info.source.is_some() {
+        if info.source.get().is_some() {
             let (start, end) =
                 (self.address((section, start)), self.address((section, start + size)));
             let lines = std::mem::take(&mut code.lines);

@@ -9,7 +9,8 @@ use super::stream::{Entry, Extent, Fields, malformed};
 use super::{Bitcode, Numbering, block};
 use crate::error::{Fallible, bail};
 use crate::ir::{
-    BlockId, Body, Bundle, GlobalId, Inst, InstId, List, Location, Module, TypeId, Value, ValueKind,
+    BlockId, Body, Bundle, GlobalId, Inst, InstId, List, Location, MetadataPool, Module, TypeId,
+    Value, ValueKind,
 };
 use crate::limits;
 
@@ -84,18 +85,28 @@ impl Bitcode<'_> {
         reader.finish()
     }
 
-    /// The block of the constants of `function`, which comes before its instructions.
-    pub(super) fn constants_of(
+    /// Reads only the metadata of `function`, without the values that it may hold.
+    pub(crate) fn read_local_metadata(
         &self,
         function: GlobalId,
-        record: &mut Vec<u64>,
-    ) -> Fallible<Option<Extent>> {
+        pool: &mut MetadataPool,
+    ) -> Fallible<()> {
+        match self.leading_block(function, block::METADATA)? {
+            Some(extent) => {
+                self.read_metadata(extent, pool, &self.numbering, &mut Vec::new()).map(drop)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The block of `function` with this `id`, if it comes before the instructions.
+    pub(super) fn leading_block(&self, function: GlobalId, id: u64) -> Fallible<Option<Extent>> {
         let mut block = self.stream.enter(self.bodies[function]);
         loop {
             match block.next()? {
-                Entry::Block(extent) if extent.id == block::CONSTANTS => return Ok(Some(extent)),
+                Entry::Block(extent) if extent.id == id => return Ok(Some(extent)),
                 Entry::Block(_) => {}
-                Entry::Record(DECLARE_BLOCKS) => block.read_fields(record)?,
+                Entry::Record(DECLARE_BLOCKS) => block.for_each_field(drop)?,
                 Entry::Record(_) | Entry::End => return Ok(None),
             }
         }
@@ -155,6 +166,7 @@ impl FunctionReader<'_> {
         }
     }
 
+    #[inline(never)]
     fn read_block(&mut self, extent: Extent, record: &mut Vec<u64>) -> Fallible<()> {
         let Self { bitcode, module, body, numbering, .. } = self;
         match extent.id {
@@ -212,6 +224,7 @@ impl FunctionReader<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn read_bundle(&mut self, mut fields: Fields<'_>) -> Fallible<()> {
         let tag = self.bitcode.bundle_tags.get(fields.next()? as usize);
         let tag = tag.ok_or_else(|| malformed("an undefined operand bundle tag"))?;

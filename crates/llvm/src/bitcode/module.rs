@@ -246,7 +246,7 @@ impl<'a> ModuleReader<'a> {
             self.bitcode.find_block_addresses(extent, &mut record, &mut found)?;
         }
         for &function in &self.definitions {
-            if let Some(extent) = self.bitcode.constants_of(function, &mut record)? {
+            if let Some(extent) = self.bitcode.leading_block(function, block::CONSTANTS)? {
                 self.bitcode.find_block_addresses(extent, &mut record, &mut found)?;
             }
         }

@@ -3,7 +3,7 @@
 //! A block is read in place, and one that nobody enters is skipped by its length. Every count is
 //! checked against the bits that are left before anything is read or allocated for it.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use crate::error::{Error, Fallible};
 
@@ -27,62 +27,101 @@ pub(super) fn malformed(what: &str) -> Error {
 #[derive(Clone, Copy)]
 pub(super) struct Bits<'a> {
     data: &'a [u8],
-    position: usize,
+    /// The next bits, of which `available` are valid.
+    window: u64,
+    available: usize,
+    /// The position just past the window.
+    loaded: usize,
     end: usize,
 }
 
 impl<'a> Bits<'a> {
+    /// How many bits a load of eight bytes gives, wherever in the first it starts.
+    const WINDOW: usize = 57;
+
     pub fn new(data: &'a [u8]) -> Self {
-        Self { data, position: 0, end: data.len() * 8 }
+        Self::within(data, 0..data.len())
     }
 
-    /// At least the next 57 bits.
+    fn within(data: &'a [u8], bytes: Range<usize>) -> Self {
+        Self { data, window: 0, available: 0, loaded: bytes.start * 8, end: bytes.end * 8 }
+    }
+
     #[inline(always)]
-    fn peek(&self) -> u64 {
-        let byte = self.position / 8;
+    fn position(&self) -> usize {
+        self.loaded - self.available
+    }
+
+    fn seek(&mut self, position: usize) {
+        (self.loaded, self.available) = (position, 0);
+    }
+
+    #[inline(always)]
+    fn refill(&mut self) {
+        let position = self.position();
+        let byte = position / 8;
         let word = match self.data.get(byte..byte + 8) {
             Some(bytes) => u64::from_le_bytes(bytes.try_into().unwrap_or_default()),
             None => last_word(self.data, byte),
         };
-        word >> (self.position % 8)
+        self.window = word >> (position % 8);
+        (self.loaded, self.available) = (position + Self::WINDOW, Self::WINDOW);
+    }
+
+    /// Moves on by `width` bits, and gives them with whatever lies above.
+    #[inline(always)]
+    fn advance(&mut self, width: u8) -> u64 {
+        if self.available < width.into() {
+            std::hint::cold_path();
+            self.refill();
+        }
+        let bits = self.window;
+        self.window >>= width;
+        self.available -= usize::from(width);
+        bits
     }
 
     #[inline(always)]
     fn fixed(&mut self, width: u8) -> u64 {
-        let bits = self.peek() & ((1 << width) - 1);
-        self.position += usize::from(width);
-        bits
+        self.advance(width) & ((1 << width) - 1)
     }
 
     /// Reads chunks of `width` bits, of which the highest says whether another follows.
     #[inline(always)]
     pub fn variable(&mut self, width: u8) -> u64 {
-        let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
-        if chunk < more {
-            return chunk;
-        }
-        let (mut value, mut shift) = (chunk - more, 0);
-        while chunk >= more && shift < u64::BITS {
-            shift += u32::from(width - 1);
-            chunk = self.fixed(width);
-            value |= (chunk & (more - 1)).wrapping_shl(shift);
-        }
-        value
+        let first = self.fixed(width);
+        if first < 1 << (width - 1) { first } else { self.further_chunks(first, width) }
     }
 
     #[inline(always)]
-    fn scalar(&mut self, encoding: Scalar) -> u64 {
-        match encoding {
-            Scalar::Literal(value) => value,
-            Scalar::Fixed(width) => self.fixed(width),
-            Scalar::Variable(width) => self.variable(width),
-            Scalar::Char6 => CHAR6[self.fixed(6) as usize].into(),
+    fn further_chunks(&mut self, first: u64, width: u8) -> u64 {
+        let more = 1 << (width - 1);
+        let (mut value, mut shift) = (first - more, 0);
+        loop {
+            shift += u32::from(width - 1);
+            let chunk = self.advance(width);
+            value |= (chunk & (more - 1)).wrapping_shl(shift);
+            if chunk & more == 0 || shift >= u64::BITS {
+                return value;
+            }
         }
     }
 
+    #[inline(always)]
+    fn scalar(&mut self, encoding: &Scalar) -> u64 {
+        let chunk = self.advance(encoding.width) & encoding.mask;
+        if chunk < encoding.plain_below {
+            chunk | encoding.literal
+        } else if encoding.plain_below == Scalar::CHAR6.plain_below {
+            CHAR6[chunk as usize % CHAR6.len()].into()
+        } else {
+            self.further_chunks(chunk, encoding.width)
+        }
+    }
+
+    #[inline(always)]
     fn remaining(&self) -> usize {
-        self.end.saturating_sub(self.position)
+        self.end.saturating_sub(self.position())
     }
 
     /// Reads the number of items that follow, each of which takes a bit at least.
@@ -95,13 +134,13 @@ impl<'a> Bits<'a> {
     }
 
     fn align(&mut self) {
-        self.position = self.position.next_multiple_of(32);
+        self.seek(self.position().next_multiple_of(32));
     }
 
     /// Fails if more was read than there is.
     #[inline(always)]
     pub fn check(&self) -> Fallible<()> {
-        if self.position <= self.end {
+        if self.position() <= self.end {
             Ok(())
         } else {
             Err(malformed("a record is longer than its block"))
@@ -115,13 +154,32 @@ fn last_word(data: &[u8], start: usize) -> u64 {
     bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
-/// How one field is encoded.
+/// How one field is encoded. All encodings have one form, so that most fields are read alike.
 #[derive(Clone, Copy, Debug)]
-enum Scalar {
-    Literal(u64),
-    Fixed(u8),
-    Variable(u8),
-    Char6,
+struct Scalar {
+    /// The width of the field or of its chunks, and that many ones.
+    width: u8,
+    mask: u64,
+    /// A first chunk below this is the whole value.
+    plain_below: u64,
+    /// The value of a field that takes no bits, or else zero.
+    literal: u64,
+}
+
+impl Scalar {
+    const CHAR6: Self = Self { plain_below: 0, ..Self::fixed(6) };
+
+    const fn fixed(width: u8) -> Self {
+        Self { width, mask: (1 << width) - 1, plain_below: 1 << width, literal: 0 }
+    }
+
+    fn variable(width: u8) -> Self {
+        Self { plain_below: 1 << (width - 1), ..Self::fixed(width) }
+    }
+
+    fn literal(literal: u64) -> Self {
+        Self { literal, ..Self::fixed(0) }
+    }
 }
 
 /// What follows the fixed fields of an abbreviated record.
@@ -136,37 +194,36 @@ enum Tail {
 #[derive(Clone, Debug)]
 pub(super) struct Abbreviation {
     code: Scalar,
-    fields: SmallVec<[Scalar; 8]>,
+    fields: Vec<Scalar>,
     tail: Tail,
 }
 
 impl Abbreviation {
     fn read(bits: &mut Bits<'_>) -> Fallible<Self> {
         let invalid = || malformed("an invalid abbreviation");
-        let mut scalars = SmallVec::<[Scalar; 8]>::new();
+        let mut scalars = Vec::new();
         let mut tail = Tail::None;
         for left in (0..bits.count(5)?).rev() {
             if bits.fixed(1) == 1 {
-                scalars.push(Scalar::Literal(bits.variable(8)));
+                scalars.push(Scalar::literal(bits.variable(8)));
                 continue;
             }
             match bits.fixed(3) {
                 encoding @ (1 | 2) => scalars.push(match (encoding, bits.variable(5)) {
-                    (_, 0) => Scalar::Literal(0),
-                    (1, width @ ..=WIDEST_CHUNK) => Scalar::Fixed(width as u8),
-                    (2, width @ 2..=WIDEST_CHUNK) => Scalar::Variable(width as u8),
+                    (_, 0) => Scalar::literal(0),
+                    (1, width @ ..=WIDEST_CHUNK) => Scalar::fixed(width as u8),
+                    (2, width @ 2..=WIDEST_CHUNK) => Scalar::variable(width as u8),
                     _ => return Err(invalid()),
                 }),
-                3 if left == 1 => tail = Tail::Array(Scalar::Char6),
-                4 => scalars.push(Scalar::Char6),
+                3 if left == 1 => tail = Tail::Array(Scalar::CHAR6),
+                4 => scalars.push(Scalar::CHAR6),
                 5 if left == 0 && matches!(tail, Tail::None) => tail = Tail::Blob,
                 _ => return Err(invalid()),
             }
         }
         if let Tail::Array(element) = &mut tail {
             // Elements that take no bits would let a tiny file ask for any amount of work.
-            *element =
-                scalars.pop().filter(|s| !matches!(s, Scalar::Literal(_))).ok_or_else(invalid)?;
+            *element = scalars.pop().filter(|scalar| scalar.width > 0).ok_or_else(invalid)?;
         }
         if scalars.is_empty() {
             return Err(invalid());
@@ -208,7 +265,7 @@ impl<'a> Stream<'a> {
 
     /// The outermost blocks.
     pub fn top_level(&self) -> Fallible<Vec<Extent>> {
-        let mut bits = Bits { position: 32, ..Bits::new(self.data) };
+        let mut bits = Bits::within(self.data, 4..self.data.len());
         let mut blocks = Vec::new();
         // Archives and the wrapper may pad the file.
         while bits.remaining() > 64 && bits.fixed(2) == ENTER_BLOCK {
@@ -257,9 +314,10 @@ fn skip_block(bits: &mut Bits<'_>) -> Fallible<Extent> {
     if !(2..=WIDEST_CHUNK).contains(&id_width) || words > bits.remaining() / 32 {
         return Err(malformed("a block does not fit in the one around it"));
     }
-    let start = bits.position / 8;
-    bits.position += words * 32;
-    Ok(Extent { id, start, end: bits.position / 8, id_width: id_width as u8 })
+    let start = bits.position() / 8;
+    let end = start + words * 4;
+    bits.seek(end * 8);
+    Ok(Extent { id, start, end, id_width: id_width as u8 })
 }
 
 /// What comes next in a block.
@@ -285,13 +343,15 @@ pub(super) struct Block<'s, 'a> {
 
 impl<'s, 'a> Block<'s, 'a> {
     fn new(data: &'a [u8], extent: Extent, shared: &'s [Abbreviation]) -> Self {
-        let bits = Bits { data, position: extent.start * 8, end: extent.end * 8 };
+        let bits = Bits::within(data, extent.start..extent.end);
         Self { bits, id_width: extent.id_width, shared, own: Vec::new(), current: 0, blob: &[] }
     }
 
     #[inline(always)]
     pub fn next(&mut self) -> Fallible<Entry> {
         loop {
+            // Most records fit one window, and then no field has to wait for a refill.
+            self.bits.refill();
             self.current = self.bits.fixed(self.id_width);
             match self.current {
                 END_BLOCK => return self.bits.check().map(|()| Entry::End),
@@ -299,7 +359,7 @@ impl<'s, 'a> Block<'s, 'a> {
                 DEFINE_ABBREVIATION => self.own.push(Abbreviation::read(&mut self.bits)?),
                 UNABBREVIATED => return Ok(Entry::Record(self.bits.variable(6))),
                 id => {
-                    let code = abbreviation(self.shared, &self.own, id)?.code;
+                    let code = &abbreviation(self.shared, &self.own, id)?.code;
                     return Ok(Entry::Record(self.bits.scalar(code)));
                 }
             }
@@ -311,21 +371,27 @@ impl<'s, 'a> Block<'s, 'a> {
     pub fn for_each_field(&mut self, mut take: impl FnMut(u64)) -> Fallible<()> {
         let mut bits = self.bits;
         if self.current == UNABBREVIATED {
-            (0..bits.count(6)?).for_each(|_| take(bits.variable(6)));
+            for _ in 0..bits.count(6)? {
+                take(bits.variable(6));
+            }
         } else {
             let abbreviation = abbreviation(self.shared, &self.own, self.current)?;
-            abbreviation.fields.iter().for_each(|&encoding| take(bits.scalar(encoding)));
+            for encoding in &abbreviation.fields {
+                take(bits.scalar(encoding));
+            }
             match abbreviation.tail {
                 Tail::None => {}
                 Tail::Array(encoding) => {
-                    (0..bits.count(6)?).for_each(|_| take(bits.scalar(encoding)))
+                    for _ in 0..bits.count(6)? {
+                        take(bits.scalar(&encoding));
+                    }
                 }
                 Tail::Blob => {
                     let len = bits.count(6)?;
                     bits.align();
-                    let start = bits.position / 8;
+                    let start = bits.position() / 8;
                     self.blob = bits.data.get(start..start + len).unwrap_or_default();
-                    bits.position += len * 8;
+                    bits.seek((start + len) * 8);
                     bits.align();
                 }
             }
@@ -335,7 +401,7 @@ impl<'s, 'a> Block<'s, 'a> {
     }
 
     /// Puts the fields of the current record in `fields`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn read_fields(&mut self, fields: &mut Vec<u64>) -> Fallible<()> {
         fields.clear();
         self.for_each_field(|field| fields.push(field))

@@ -107,8 +107,11 @@ impl Body {
     /// The type of any value.
     #[inline(always)]
     pub fn type_of(&self, module: &Module<'_>, value: Value) -> TypeId {
-        match value.as_inst() {
-            Some(inst) => self.insts[inst].ty,
+        if let Some(inst) = value.as_inst() {
+            return self.insts[inst].ty;
+        }
+        match value.as_local_constant() {
+            Some(index) => self.constants.entries[index as usize].0,
             None => self.type_of_other(module, value),
         }
     }
@@ -116,7 +119,6 @@ impl Body {
     fn type_of_other(&self, module: &Module<'_>, value: Value) -> TypeId {
         match value.kind() {
             ValueKind::Argument(position) => self.params[position as usize],
-            ValueKind::LocalConstant(index) => self.constants.entries[index as usize].0,
             ValueKind::Metadata(_) => TypeId::METADATA,
             _ => module.type_of(value),
         }
@@ -219,7 +221,7 @@ impl Body {
 
     /// Visits the successors of a terminator, once for each edge, in the order of its branch
     /// weights: true before false, the default before the cases, normal before unwind.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_successor(&self, op: &Op, mut visit: impl FnMut(BlockId)) {
         match *op {
             Op::Br(target) => visit(target),

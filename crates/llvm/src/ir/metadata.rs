@@ -139,6 +139,14 @@ impl MetadataPool {
         Node::Debug(self.debug.len() as u32 - 1)
     }
 
+    /// The name and the directory of each file node.
+    pub fn files(&self) -> impl Iterator<Item = [MetadataRef; 2]> {
+        self.debug.iter().filter_map(|node| match *node {
+            DebugNode::File { name, directory } => Some([name, directory]),
+            _ => None,
+        })
+    }
+
     /// The node `id`, which counts as not decoded if the pool does not have it.
     pub fn get(&self, id: MetadataId) -> Metadata<'_> {
         match self.nodes.get(id.0.wrapping_sub(self.base) as usize) {

@@ -97,6 +97,12 @@ impl Value {
         (self.0 >> TAG_SHIFT == GLOBAL).then_some(GlobalId(self.0 & limits::VALUES))
     }
 
+    /// The index of the value in the body's pool of constants, if it is there.
+    #[inline]
+    pub fn as_local_constant(self) -> Option<u32> {
+        (self.0 >> TAG_SHIFT == LOCAL_CONSTANT).then_some(self.0 & limits::VALUES)
+    }
+
     /// Whether the value is a constant or the address of a global.
     #[inline]
     pub fn is_constant(self) -> bool {

@@ -91,12 +91,12 @@ fn binary_op(op: BinaryOp) -> Op {
 
 impl Lowering<'_> {
     /// `op` on up to three `operands`, giving the type of the first.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, op: Op, operands: &[Value], flags: Flags) -> Value {
         self.builder.add(Node::new(op, self.builder.ty(operands[0]), operands).with_flags(flags))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn binary(
         &mut self,
         op: BinaryOp,
@@ -301,7 +301,7 @@ impl Lowering<'_> {
     }
 
     /// `value` as a `ty`: itself, or a scalar repeated in every lane.
-    #[inline]
+    #[inline(always)]
     pub fn broadcast(&mut self, value: Value, ty: Type) -> Value {
         if self.builder.ty(value) == ty { value } else { self.builder.splat(ty, value) }
     }

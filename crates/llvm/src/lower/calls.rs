@@ -34,7 +34,7 @@ impl<'a> Site<'a> {
         self.own.result().flags | self.declared.result().flags
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn param(&self, position: usize) -> ParamAttributes {
         let (own, declared) = (self.own.param(position), self.declared.param(position));
         ParamAttributes {
@@ -62,6 +62,7 @@ pub(super) struct Prepared {
 }
 
 impl<'a> Lowering<'a> {
+    #[inline(always)]
     pub fn site(&self, inst: InstId, call: CallId) -> Site<'a> {
         let (source, body) = (self.source, self.body);
         let call = &body[call];
@@ -121,6 +122,7 @@ impl<'a> Lowering<'a> {
         Ok(true)
     }
 
+    #[inline(always)]
     pub fn prepare_call(&mut self, site: &Site<'_>) -> Result<Prepared> {
         if let Some(bundle) = self.body[site.call.bundles].first() {
             return Err(unsupported(format_args!(
@@ -144,7 +146,11 @@ impl<'a> Lowering<'a> {
                 signature.named_params = Some(signature.params.len() as u32);
             }
             let (ty, attributes) = (self.type_of(argument), site.param(position));
-            self.add_parameter(&mut signature, ty, &attributes)?;
+            if self.add_plain_parameter(&mut signature, ty, &attributes)? {
+                operands.push(self.value(argument)?);
+                continue;
+            }
+            self.add_parameter(&mut signature, ty, &site.param(position))?;
             if self.source.types.is_aggregate(ty) {
                 operands.extend(self.flattened(argument)?);
             } else if attributes.flags.contains(ParamFlags::SWIFT_ERROR) {

@@ -44,6 +44,7 @@ pub(super) struct ControlFlow {
     /// With a loop that has several entries, a block that is skipped might be entered later from
     /// within the loop, so no edge may be folded away.
     is_irreducible: bool,
+    has_trampolines: bool,
     edges: Vec<Edge>,
     cases: Vec<Case>,
 }
@@ -55,6 +56,7 @@ impl ControlFlow {
         self.phi_inputs.clear();
         self.falls_through = true;
         self.is_irreducible = false;
+        self.has_trampolines = false;
         for &block in body.cfg.reverse_postorder() {
             self.blocks[block.index()].is_ordered = true;
             let enters_sideways = |&to: &BlockId| {
@@ -178,6 +180,7 @@ impl<'a> Lowering<'a> {
         control.phi_inputs[start as usize + row(from)..][..count].into()
     }
 
+    #[inline(always)]
     fn head(&mut self, block: BlockId) -> Result<Block> {
         let state = &mut self.state.control.blocks[block.index()];
         if state.was_skipped {
@@ -189,23 +192,28 @@ impl<'a> Lowering<'a> {
     }
 
     /// An edge from the block being built to `target`.
-    #[inline]
+    #[inline(always)]
     pub fn edge_to(&mut self, target: BlockId, weight: f32) -> Result<Edge> {
         let head = self.head(target)?;
         self.edge_with_phis(head, target, weight)
     }
 
+    #[inline(always)]
     fn edge_with_phis(&mut self, to: Block, target: BlockId, weight: f32) -> Result<Edge> {
-        let first = self.body.block_insts(target).next();
-        let has_phis = first.is_some_and(|inst| matches!(self.body[inst].op, ir::Op::Phi(_)));
+        if phis(self.body, target).next().is_some() && self.has_parameters(target) {
+            return self.edge_with_arguments(to, target, weight);
+        }
+        Ok(self.builder.edge(to, &[], weight))
+    }
+
+    #[inline(never)]
+    fn edge_with_arguments(&mut self, to: Block, target: BlockId, weight: f32) -> Result<Edge> {
         let mut arguments = SmallVec::<[Value; 8]>::new();
-        if has_phis && self.has_parameters(target) {
-            for &input in &self.phi_inputs(target) {
-                if self.source.types.is_aggregate(self.type_of(input)) {
-                    arguments.extend_from_slice(&self.parts(input)?);
-                } else {
-                    arguments.push(self.value(input)?);
-                }
+        for &input in &self.phi_inputs(target) {
+            if self.source.types.is_aggregate(self.type_of(input)) {
+                arguments.extend_from_slice(&self.parts(input)?);
+            } else {
+                arguments.push(self.value(input)?);
             }
         }
         Ok(self.builder.edge(to, &arguments, weight))
@@ -405,6 +413,7 @@ impl<'a> Lowering<'a> {
     fn indirect_entry(&mut self, target: BlockId) -> Result<Block> {
         if self.block_state(target).trampoline.is_none() {
             let is_shared = self.needs_trampoline(target);
+            self.state.control.has_trampolines |= is_shared;
             let entry = if is_shared { self.builder.new_block() } else { self.head(target)? };
             let state = self.block_state(target);
             (state.trampoline, state.has_begun_trampoline) = (Some(entry), !is_shared);
@@ -413,7 +422,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Builds the trampoline of `block` if there is one to build.
-    #[inline]
+    #[inline(always)]
     fn fill_trampoline(&mut self, block: BlockId) -> Result<()> {
         let state = self.block_state(block);
         let Some(trampoline) = state.trampoline else { return Ok(()) };
@@ -423,6 +432,7 @@ impl<'a> Lowering<'a> {
         self.build_trampoline(trampoline, block)
     }
 
+    #[inline(never)]
     fn build_trampoline(&mut self, trampoline: Block, block: BlockId) -> Result<()> {
         self.begin(trampoline, block);
         self.label(trampoline, block);
@@ -439,7 +449,10 @@ impl<'a> Lowering<'a> {
 
     /// Builds the trampolines that only branches after their blocks lead to.
     pub fn finish_trampolines(&mut self) -> Result<()> {
-        self.body.blocks().try_for_each(|block| self.fill_trampoline(block))
+        if self.state.control.has_trampolines {
+            self.body.blocks().try_for_each(|block| self.fill_trampoline(block))?;
+        }
+        Ok(())
     }
 
     /// Runs `then` only if `condition` holds. Gives what it gives, or else `otherwise`.

@@ -2,15 +2,22 @@
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
-use sedge_dag::module::{DebugInfo, Definition, FunctionSource, SourceFile, SourceUnit};
+use sedge_dag::module::{DebugInfo, FunctionSource, SourceFile, SourceUnit};
 use sedge_dag::{Location, Module, SourceLocation, Symbol};
 
 use super::function::Lowering;
-use crate::ir::{self, Body, EmissionKind, InstId, MetadataId};
+use crate::ir::{self, EmissionKind, InstId, MetadataId};
+
+/// The numbers that the module gives to files and compile units.
+#[derive(Debug, Default)]
+pub(super) struct DebugMap {
+    files: FileNumbers,
+    units: HashMap<ir::MetadataRef, u32>,
+}
 
 /// The index of each file among the module's, by directory and then by name.
 #[derive(Debug, Default)]
-pub(super) struct FileNumbers(HashMap<Vec<u8>, HashMap<Vec<u8>, u32>>);
+struct FileNumbers(HashMap<Vec<u8>, HashMap<Vec<u8>, u32>>);
 
 impl FileNumbers {
     fn get(&self, file: ir::SourceFile<'_>) -> Option<u32> {
@@ -27,11 +34,8 @@ impl FileNumbers {
     }
 }
 
-/// Gives `module` its compile units and files, and each function its place in the source.
-///
-/// Bitcode keeps what only one function refers to inside that function, so this reads every body
-/// of a module that has debug information.
-pub(super) fn describe(source: &ir::Module<'_>, module: &mut Module) -> FileNumbers {
+/// Gives `module` its compile units and files.
+pub(super) fn describe(source: &ir::Module<'_>, module: &mut Module) -> DebugMap {
     let (mut files, mut units) = (FileNumbers::default(), HashMap::new());
     let mut debug = DebugInfo::default();
     for (id, unit) in
@@ -45,33 +49,30 @@ pub(super) fn describe(source: &ir::Module<'_>, module: &mut Module) -> FileNumb
             language: unit.language,
         });
     }
-    if units.is_empty() {
-        return files;
+    if !units.is_empty() {
+        source.for_each_source_file(|file| _ = files.insert(Some(file), &mut debug));
+        module.debug = Some(debug);
     }
-    let mut body = Body::default();
-    for (id, _) in source.definitions() {
-        // A body that cannot be read is reported when its turn comes to be compiled.
-        if let Definition::Function(info) = &mut module.symbols[Symbol::new(id.index())].definition
-            && source.read_body(id, &mut body).is_ok()
-            && let Some((scope, subprogram)) = body.subprogram(source)
-            && let Some(&unit) = units.get(&subprogram.unit)
-        {
-            let file = files.insert(body.source_file(source, scope), &mut debug);
-            let name = body.metadata(source, subprogram.name).text().into();
-            info.source = Some(FunctionSource { unit, file, line: subprogram.line, name });
-            let mut last = scope;
-            for location in body.insts.keys().filter_map(|inst| body.location(inst)) {
-                if std::mem::replace(&mut last, location.scope) != location.scope {
-                    files.insert(body.source_file(source, last), &mut debug);
-                }
-            }
-        }
-    }
-    module.debug = Some(debug);
-    files
+    DebugMap { files, units }
 }
 
 impl Lowering<'_> {
+    /// Gives the function its place in the source, and says whether it has one.
+    pub(super) fn describe_function(&mut self) -> bool {
+        let Some((scope, subprogram)) = self.body.subprogram(self.source) else { return false };
+        let info = self.builder.module.function(Symbol::new(self.id.index()));
+        let Some((info, &unit)) = info.zip(self.map.debug.units.get(&subprogram.unit)) else {
+            return false;
+        };
+        info.source.get_or_init(|| FunctionSource {
+            unit,
+            file: self.file_number(scope),
+            line: subprogram.line,
+            name: self.body.metadata(self.source, subprogram.name).text().into(),
+        });
+        true
+    }
+
     /// Gives the nodes to come the location of `inst`.
     pub(super) fn locate(&mut self, inst: InstId) {
         let Some(location) = self.body.location(inst) else {
@@ -93,7 +94,7 @@ impl Lowering<'_> {
     fn file_number(&mut self, scope: MetadataId) -> u32 {
         *self.state.files.entry(scope).or_insert_with(|| {
             let file = self.body.source_file(self.source, scope);
-            file.and_then(|file| self.map.files.get(file)).unwrap_or(0)
+            file.and_then(|file| self.map.debug.files.get(file)).unwrap_or(0)
         })
     }
 }

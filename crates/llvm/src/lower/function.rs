@@ -1,8 +1,7 @@
 //! The walk over one function: its entry, its blocks in reverse postorder, and each instruction.
 
-use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
-use sedge_dag::{Block, Builder, ExceptionType, Op, Result, Span, Symbol, Value};
+use sedge_dag::{Block, Builder, ExceptionType, Op, Result, Span, Value};
 
 use super::arithmetic::node_flags;
 use super::control::ControlFlow;
@@ -121,11 +120,11 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    #[inline(never)]
     pub fn run(mut self) -> Result<()> {
         self.refuse_unsupported_attributes()?;
         self.receive_arguments()?;
-        let info = self.builder.module.function(Symbol::new(self.id.index()));
-        let has_locations = info.is_some_and(|info| info.source.is_some());
+        let has_locations = self.describe_function();
         let body = self.body;
         let order = body.cfg.reverse_postorder();
         for (position, &block) in order.iter().enumerate() {
@@ -169,7 +168,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, id: InstId) -> Result<Outcome> {
         use ir::Op::*;
         let inst = &self.body[id];
@@ -198,6 +197,16 @@ impl<'a> Lowering<'a> {
                 self.read_modify_write(id, op, address, value, align, ordering)?
             }
             VaArg(list) => self.next_argument(list, inst.ty)?,
+            Load { address, align, ordering } => {
+                return self.load(id, address, align, ordering).map(|()| Outcome::Continues);
+            }
+            Store { address, value, align, ordering } => {
+                return self
+                    .store(id, address, value, align, ordering)
+                    .map(|()| Outcome::Continues);
+            }
+            // These got their values when their block was entered.
+            Phi(_) | LandingPad { .. } => return Ok(Outcome::Continues),
             Call(call) => return self.call(id, call),
             _ if inst.op.is_terminator() => {
                 return self.terminator(id).map(|()| Outcome::EndsBlock);
@@ -208,15 +217,11 @@ impl<'a> Lowering<'a> {
         Ok(Outcome::Continues)
     }
 
-    /// Lowers an instruction that has no result, or one that may be an aggregate.
-    #[inline]
+    /// Lowers a rarer instruction that has no result, or one that may be an aggregate.
+    #[inline(never)]
     fn general_instruction(&mut self, id: InstId) -> Result<()> {
         use ir::Op::*;
         match self.body[id].op {
-            Load { address, align, ordering } => self.load(id, address, align, ordering),
-            Store { address, value, align, ordering } => {
-                self.store(id, address, value, align, ordering)
-            }
             Select { condition, if_true, if_false } => {
                 self.select(id, condition, if_true, if_false)
             }
@@ -234,7 +239,6 @@ impl<'a> Lowering<'a> {
                 self.fence(id, ordering);
                 Ok(())
             }
-            // Phis and landing pads got their values when their block was entered.
             _ => Ok(()),
         }
     }

@@ -30,20 +30,26 @@ impl Lowering<'_> {
     }
 
     /// The 64-bit address or addresses in `pointer`, and a plain access to its address space.
-    #[inline]
+    #[inline(always)]
     pub fn address(&mut self, pointer: ir::Value, align: u64) -> Result<(Value, Access)> {
         let (value, ty) = (self.value(pointer)?, self.type_of(pointer));
         if ty == TypeId::PTR {
             return Ok((value, Access::aligned(align)));
         }
-        let space = self.builder.target.address_space(self.address_space(ty));
-        let address =
-            self.resize_pointer(value, ty, self.builder.ty(value).with_element(Type::ADDRESS));
+        let (address, space) = self.foreign_address(value, ty);
         Ok((address, Access::aligned(align).with_space(space)))
     }
 
+    /// The addresses in a `value` that is no plain pointer, and the target's number for their space.
+    #[inline(never)]
+    fn foreign_address(&mut self, value: Value, ty: TypeId) -> (Value, u8) {
+        let wide = self.builder.ty(value).with_element(Type::ADDRESS);
+        let space = self.builder.target.address_space(self.address_space(ty));
+        (self.resize_pointer(value, ty, wide), space)
+    }
+
     /// The address and the manner of the access that `inst` makes.
-    #[inline]
+    #[inline(always)]
     pub fn access(
         &mut self,
         inst: InstId,
@@ -62,7 +68,7 @@ impl Lowering<'_> {
         Ok((address, access))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load(
         &mut self,
         inst: InstId,
@@ -88,7 +94,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(
         &mut self,
         inst: InstId,

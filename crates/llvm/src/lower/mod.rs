@@ -53,7 +53,7 @@ pub struct Settings {
 pub struct ModuleMap {
     globals: PrimaryMap<GlobalId, MappedGlobal>,
     labels: HashMap<(GlobalId, BlockId), Symbol>,
-    files: debug::FileNumbers,
+    debug: debug::DebugMap,
 }
 
 #[derive(Clone, Copy, Debug)]

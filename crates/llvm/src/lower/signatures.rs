@@ -22,6 +22,18 @@ const ROLES: [(ParamFlags, Role); 5] = [
     (ParamFlags::SWIFT_ERROR, Role::SwiftError),
 ];
 
+/// The attributes that change how a parameter is passed, other than by extending it.
+const UNUSUAL: ParamFlags = {
+    let mut flags = ParamFlags::BY_VAL.union(ParamFlags::IN_ALLOCA).union(ParamFlags::PREALLOCATED);
+    let mut index = 0;
+    while index < ROLES.len() {
+        flags = flags.union(ROLES[index].0);
+        index += 1;
+    }
+    flags
+};
+
+#[inline]
 fn convention(convention: CallingConvention) -> Result<Convention> {
     Ok(match convention {
         CallingConvention::C => Convention::C,
@@ -63,6 +75,7 @@ fn with_role(role: Role) -> AbiValue {
 
 impl Lowering<'_> {
     /// A signature with its results, and with the hidden parameter if the result is large.
+    #[inline(always)]
     pub fn start_signature(
         &self,
         calling: CallingConvention,
@@ -70,20 +83,40 @@ impl Lowering<'_> {
         flags: ParamFlags,
     ) -> Result<Signature> {
         let mut signature = Signature { convention: convention(calling)?, ..Signature::default() };
-        match self.leaves(result)? {
-            Some(leaves) => {
-                let extension = extension(flags);
-                signature.results.extend(
-                    leaves.iter().map(|leaf| AbiValue { extension, ..AbiValue::new(leaf.ty) }),
-                );
+        let extension = extension(flags);
+        let extended = |ty| AbiValue { extension, ..AbiValue::new(ty) };
+        if self.source.types.is_aggregate(result) {
+            match self.leaves(result)? {
+                Some(leaves) => {
+                    signature.results.extend(leaves.iter().map(|leaf| extended(leaf.ty)))
+                }
+                None => signature.params.push(with_role(Role::ResultAddress)),
             }
-            None => signature.params.push(with_role(Role::ResultAddress)),
+        } else if result != TypeId::VOID {
+            signature.results.push(extended(self.ty(result)?));
         }
         Ok(signature)
     }
 
+    /// Adds a parameter of type `ty` to `signature`, if it is one value that is passed as usual.
+    #[inline(always)]
+    pub fn add_plain_parameter(
+        &self,
+        signature: &mut Signature,
+        ty: TypeId,
+        attributes: &ParamAttributes,
+    ) -> Result<bool> {
+        let is_plain = !attributes.flags.intersects(UNUSUAL)
+            && attributes.stack_align.is_none()
+            && !self.source.types.is_aggregate(ty);
+        if is_plain {
+            let extension = extension(attributes.flags);
+            signature.params.push(AbiValue { extension, ..AbiValue::new(self.ty(ty)?) });
+        }
+        Ok(is_plain)
+    }
+
     /// Adds a parameter of type `ty` to `signature`.
-    #[inline]
     pub fn add_parameter(
         &self,
         signature: &mut Signature,

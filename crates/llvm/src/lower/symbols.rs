@@ -49,7 +49,7 @@ pub fn lower_module(source: &ir::Module<'_>, settings: &Settings) -> Result<(Mod
         lowering.define(id, global).map_err(|error| naming(global, error))?;
     }
     let ModuleLowering { mut module, mut map, .. } = lowering;
-    map.files = debug::describe(source, &mut module);
+    map.debug = debug::describe(source, &mut module);
     Ok((module, map))
 }
 
@@ -432,7 +432,7 @@ impl<'a> ModuleLowering<'a> {
             needs_unwind_table: has(FunctionFlags::UNWIND_TABLE)
                 || !has(FunctionFlags::NO_UNWIND)
                 || function.personality.is_some(),
-            source: None,
+            source: Default::default(),
         })
     }
 

@@ -28,15 +28,17 @@ pub(super) fn with_width(ty: Type, bits: u32) -> Result<Type> {
 
 impl Lowering<'_> {
     /// The type of the node for a value of type `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, ty: TypeId) -> Result<Type> {
         match ty {
             TypeId::PTR | TypeId::I64 => Ok(Type::I64),
             TypeId::I32 => Ok(Type::I32),
+            TypeId::I8 => Ok(Type::I8),
             _ => self.rarer_type(ty),
         }
     }
 
+    #[inline(never)]
     fn rarer_type(&self, ty: TypeId) -> Result<Type> {
         let types = &self.source.types;
         Ok(match types[ty] {
@@ -68,17 +70,21 @@ impl Lowering<'_> {
     }
 
     /// The node of an operand that is not an aggregate.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: ir::Value) -> Result<Value> {
-        let known = match value.kind() {
-            ValueKind::Inst(inst) => self.state.values[self.body.params.len() + inst.index()],
-            ValueKind::Argument(position) => self.state.values[position as usize],
-            ValueKind::LocalConstant(index) => self.state.local_constants[index as usize],
-            _ => Value::NONE,
+        let known = if let Some(inst) = value.as_inst() {
+            self.state.values[self.body.params.len() + inst.index()]
+        } else if let Some(index) = value.as_local_constant() {
+            self.state.local_constants[index as usize]
+        } else if let ValueKind::Argument(position) = value.kind() {
+            self.state.values[position as usize]
+        } else {
+            Value::NONE
         };
         if known.is_none() { self.make_value(value) } else { Ok(known) }
     }
 
+    #[inline(never)]
     fn make_value(&mut self, value: ir::Value) -> Result<Value> {
         if let Some(global) = value.as_global() {
             return self.global_address(global);
@@ -99,6 +105,7 @@ impl Lowering<'_> {
     }
 
     /// Makes a constant of several nodes, unless those that were made before can be used here.
+    #[inline(never)]
     fn shared_constant(
         &mut self,
         value: ir::Value,
@@ -200,7 +207,7 @@ impl Lowering<'_> {
     }
 
     /// Passes on what the metadata of a load or call promises of its `value`.
-    #[inline]
+    #[inline(always)]
     pub fn assume_metadata(&mut self, value: Value, inst: InstId) {
         let (flags, hints) = (self.body[inst].flags, self.body.hints(inst));
         if hints.is_some() || flags.intersects(ir::Flags::NON_NULL | ir::Flags::NO_UNDEF) {

@@ -99,6 +99,17 @@ const IN_WORD: [bool; 256] = {
     table
 };
 
+/// The position of the first of `bytes` that is one of `wanted`.
+#[inline]
+fn find_any(bytes: &[u8], wanted: [u8; 5]) -> Option<usize> {
+    // Without early exits, the tests of a whole chunk become a few vector instructions.
+    let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &one| found | (byte == one));
+    let has_none =
+        |chunk: &&[u8; 16]| !chunk.iter().fold(false, |found, &byte| found | is_wanted(byte));
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(has_none).count();
+    Some(skipped + bytes[skipped..].iter().position(|&byte| is_wanted(byte))?)
+}
+
 /// A position in the input, and the token that starts there.
 #[derive(Clone)]
 pub(super) struct Lexer<'a> {
@@ -127,13 +138,52 @@ impl<'a> Lexer<'a> {
     }
 
     /// Moves on, and gives the token that was current.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Token<'a> {
-        let next = self.scan();
-        std::mem::replace(&mut self.token, next)
+        let token = self.token;
+        self.scan();
+        token
     }
 
-    fn scan(&mut self) -> Token<'a> {
+    /// Makes the next token current. Nearly all are bare words, local names or commas.
+    #[inline(never)]
+    fn scan(&mut self) {
+        let (input, mut start) = (self.input, self.end);
+        while let Some(b' ' | b'\n') = input.get(start) {
+            start += 1;
+        }
+        let (kind, from) = match input.get(start) {
+            Some(&first @ (b',' | b'=' | b'(' | b')' | b'[' | b']')) => {
+                self.end = start + 1;
+                self.token =
+                    Token { kind: Kind::Punctuation(first), text: &[], is_quoted: false, start };
+                return;
+            }
+            Some(&sigil @ (b'%' | b'!')) => (Kind::Named(sigil), start + 1),
+            Some(b'$') | None => return self.scan_any(),
+            Some(_) => (Kind::Word, start),
+        };
+        let mut end = from;
+        while let Some(&byte) = input.get(end) {
+            if IN_WORD[byte as usize] {
+                end += 1;
+            } else if end == from || byte == b':' {
+                break;
+            } else {
+                self.end = end;
+                self.token = Token { kind, text: &input[from..end], is_quoted: false, start };
+                return;
+            }
+        }
+        self.scan_any();
+    }
+
+    #[inline(never)]
+    fn scan_any(&mut self) {
+        self.token = self.next_token();
+    }
+
+    fn next_token(&mut self) -> Token<'a> {
         let mut start = self.end;
         let single = |kind, start| Token { kind, text: &[], is_quoted: false, start };
         loop {
@@ -196,13 +246,11 @@ impl<'a> Lexer<'a> {
             Kind::Punctuation(b'{') => (b'{', b'}'),
             _ => return Err(self.expected("`(`")),
         };
-        let mut stops = [false; 256];
-        [open, close, b'"', b';', b'/'].iter().for_each(|&byte| stops[byte as usize] = true);
         let unclosed =
             |what: char, at| Error::invalid(format!("this `{what}` is never closed")).at(at);
         let (mut at, mut depth) = (self.end, 1usize);
         while depth > 0 {
-            let distance = self.input[at..].iter().position(|&byte| stops[byte as usize]);
+            let distance = find_any(&self.input[at..], [open, close, b'"', b';', b'/']);
             at += distance.ok_or_else(|| unclosed(open.into(), self.token.start))?;
             at = match self.input[at..] {
                 [b'"', ..] => self.end_of_string(at).ok_or_else(|| unclosed('"', at))?,
@@ -240,7 +288,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The current token's text if it is a word, and else nothing.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self) -> &'a [u8] {
         if self.token.kind == Kind::Word { self.token.text } else { &[] }
     }
@@ -250,7 +298,7 @@ impl<'a> Lexer<'a> {
         self.token.kind == Kind::Punctuation(punctuation)
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance_if(&mut self, condition: bool) -> bool {
         if condition {
             self.advance();
@@ -258,12 +306,12 @@ impl<'a> Lexer<'a> {
         condition
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, punctuation: u8) -> bool {
         self.advance_if(self.is(punctuation))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         self.advance_if(self.word() == word.as_bytes())
     }

@@ -12,9 +12,6 @@ pub(super) struct Flow {
     /// The block of each instruction.
     homes: Vec<BlockId>,
     blocks: Vec<BlockFacts>,
-    /// The successors of all blocks, one after another, and where those of each end.
-    successors: Vec<BlockId>,
-    successor_ends: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,16 +31,10 @@ impl Flow {
     pub fn analyse(&mut self, body: &mut Body) {
         self.homes.clear();
         self.blocks.clear();
-        self.successors.clear();
-        self.successor_ends.clear();
-        self.successor_ends.push(0);
+        let mut has_invokes = false;
         for block in body.blocks() {
-            let terminator = body.terminator(block);
-            self.homes.resize(terminator.index() + 1, block);
-            body.for_each_successor(&body[terminator].op, |successor| {
-                self.successors.push(successor)
-            });
-            self.successor_ends.push(self.successors.len());
+            has_invokes |= matches!(body[body.terminator(block)].op, Op::Invoke { .. });
+            self.homes.resize(body.terminator(block).index() + 1, block);
             let first = body
                 .block_insts(block)
                 .map(|inst| &body[inst].op)
@@ -53,10 +44,14 @@ impl Flow {
                 ..BlockFacts::default()
             });
         }
-        let range = |block: BlockId| {
-            self.successor_ends[block.index()]..self.successor_ends[block.index() + 1]
-        };
-        body.cfg.compute(self.blocks.len(), |block| self.successors[range(block)].iter().copied());
+        let mut cfg = std::mem::take(&mut body.cfg);
+        cfg.compute_with(self.blocks.len(), |block, successors| {
+            body.for_each_successor(&body[body.terminator(block)].op, |to| successors.push(to))
+        });
+        body.cfg = cfg;
+        if !has_invokes {
+            return;
+        }
 
         let cfg = &body.cfg;
         for &block in cfg.reverse_postorder() {
@@ -72,8 +67,9 @@ impl Flow {
 }
 
 impl Checker<'_> {
-    /// Checks that `inst` may stand where it does in `block`, and that its operands reach it.
-    #[inline]
+    /// Checks that `inst` may stand where it does in `block`, and that the operands that
+    /// were noted reach it.
+    #[inline(always)]
     pub(super) fn check_place(&mut self, block: BlockId, inst: InstId) -> Fallible<()> {
         let (body, op) = (self.body, &self.body[inst].op);
         let follows_only_phis = || {
@@ -98,24 +94,34 @@ impl Checker<'_> {
             _ if op.is_terminator() => self.check_edges(block, op)?,
             _ => {}
         }
-        let mut all_reach = true;
-        body.for_each_operand(op, |operand| {
-            if let Some(definition) = operand.as_inst() {
-                all_reach &= match self.scratch.flow.homes[definition.index()] == block {
-                    true => definition < inst,
-                    false => self.reaches_start(definition, block),
-                };
-            }
-        });
         ensure!(
-            all_reach || !body.cfg.is_reachable(block),
+            std::mem::replace(&mut self.all_reach, true) || !body.cfg.is_reachable(block),
             "an operand is not defined on every path to this instruction"
         );
         Ok(())
     }
 
+    /// Notes whether these operands of the current instruction are defined on every path to it.
+    #[inline(always)]
+    pub(super) fn note_uses(&mut self, operands: &[Value]) {
+        for operand in operands {
+            if let Some(definition) = operand.as_inst()
+                && !self.earlier.contains(&definition)
+            {
+                self.note_distant_use(definition);
+            }
+        }
+    }
+
+    fn note_distant_use(&mut self, definition: InstId) {
+        let homes = &self.scratch.flow.homes;
+        let block = homes[self.earlier.end.index()];
+        self.all_reach &=
+            homes[definition.index()] != block && self.reaches_start(definition, block);
+    }
+
     /// Whether the result of `definition` exists whenever `block`, which is not its own, is entered.
-    #[inline]
+    #[inline(always)]
     fn reaches_start(&self, definition: InstId, block: BlockId) -> bool {
         let (flow, cfg) = (&self.scratch.flow, &self.body.cfg);
         let home = flow.homes[definition.index()];

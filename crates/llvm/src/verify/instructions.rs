@@ -1,4 +1,4 @@
-//! The types of the operands of each instruction.
+//! The operands of each instruction.
 
 use super::operators::{Class, Rules};
 use super::{Checker, ensure, expect};
@@ -11,22 +11,74 @@ impl<'a> Checker<'a> {
         Rules { module: self.module, body: self.body }
     }
 
-    #[inline]
-    pub(super) fn check_types(&mut self, inst: InstId) -> Fallible<()> {
+    /// Checks the types of the operands of `inst`, and notes their uses.
+    ///
+    /// The commonest instructions do both at once, as telling them apart is most of the cost.
+    #[inline(always)]
+    pub(super) fn check_operands(&mut self, inst: InstId) -> Fallible<()> {
         let (rules, body) = (self.rules(), self.body);
         let ty = body[inst].ty;
         match body[inst].op {
-            Op::Binary { op, lhs, rhs } => rules.binary(op, lhs, rhs, ty),
+            Op::Binary { op, lhs, rhs } => {
+                self.note_uses(&[lhs, rhs]);
+                rules.binary(op, lhs, rhs, ty)
+            }
+            Op::Cast { op, value } => {
+                self.note_uses(&[value]);
+                rules.cast(op, value, ty)
+            }
+            Op::ICmp { lhs, rhs, .. } => {
+                self.note_uses(&[lhs, rhs]);
+                self.check_comparison(
+                    lhs,
+                    rhs,
+                    ty,
+                    &[Class::Int, Class::Pointer],
+                    "integers or pointers",
+                )
+            }
+            Op::GetElementPtr { source, base, indices } => {
+                self.note_uses(&[base]);
+                self.note_uses(&body[indices]);
+                rules.element_address(source, base, &body[indices], ty)
+            }
+            Op::Load { address, ordering: Ordering::NotAtomic, .. } => {
+                self.note_uses(&[address]);
+                rules.expect_pointer(address).and_then(|()| rules.expect_sized(ty))
+            }
+            Op::Store { address, value, ordering: Ordering::NotAtomic, .. } => {
+                self.note_uses(&[address, value]);
+                rules.expect_pointer(address).and_then(|()| rules.expect_sized(self.type_of(value)))
+            }
+            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
+                let call = &body[call];
+                self.note_uses(&[call.callee]);
+                self.note_uses(&body[call.arguments]);
+                body[call.bundles].iter().for_each(|bundle| self.note_uses(&body[bundle.operands]));
+                self.check_call(call, ty)
+            }
+            // The values of a phi are used on its edges.
+            Op::Phi(incoming) => {
+                rules.expect_sized(ty)?;
+                body[incoming].iter().try_for_each(|entry| rules.expect(entry.value, ty))
+            }
+            Op::CondBr { condition, .. } => {
+                self.note_uses(&[condition]);
+                rules.expect(condition, TypeId::I1)
+            }
+            Op::Br(_) | Op::Unreachable => Ok(()),
+            _ => self.check_rarer_operands(inst),
+        }
+    }
+
+    #[inline(never)]
+    fn check_rarer_operands(&mut self, inst: InstId) -> Fallible<()> {
+        let (rules, body) = (self.rules(), self.body);
+        let ty = body[inst].ty;
+        body.for_each_operand(&body[inst].op, |operand| self.note_uses(&[operand]));
+        match body[inst].op {
             Op::FNeg(value) => rules.binary(BinaryOp::FSub, value, value, ty),
             Op::Freeze(value) => rules.expect_sized(ty).and_then(|()| rules.expect(value, ty)),
-            Op::Cast { op, value } => rules.cast(op, value, ty),
-            Op::ICmp { lhs, rhs, .. } => self.check_comparison(
-                lhs,
-                rhs,
-                ty,
-                &[Class::Int, Class::Pointer],
-                "integers or pointers",
-            ),
             Op::FCmp { lhs, rhs, .. } => {
                 self.check_comparison(lhs, rhs, ty, &[Class::Float], "floats")
             }
@@ -36,10 +88,6 @@ impl<'a> Checker<'a> {
                 rules.require(fits, "an `i1`, or one for each lane", self.type_of(condition))?;
                 rules.expect_sized(ty)?;
                 rules.expect(if_true, ty).and_then(|()| rules.expect(if_false, ty))
-            }
-            Op::Phi(incoming) => {
-                rules.expect_sized(ty)?;
-                body[incoming].iter().try_for_each(|entry| rules.expect(entry.value, ty))
             }
             Op::ExtractElement { vector, index } => rules.extract_element(vector, index, ty),
             Op::InsertElement { vector, element, index } => {
@@ -58,18 +106,12 @@ impl<'a> Checker<'a> {
             Op::Alloca { allocated, count, .. } => {
                 rules.expect_sized(allocated).and_then(|()| rules.expect_integer(count))
             }
-            Op::GetElementPtr { source, base, indices } => {
-                rules.element_address(source, base, &body[indices], ty)
-            }
             Op::Load { .. }
             | Op::Store { .. }
             | Op::AtomicRmw { .. }
             | Op::CmpXchg { .. }
             | Op::Fence(_) => self.check_access(inst),
             Op::VaArg(list) => rules.expect_pointer(list).and_then(|()| rules.expect_sized(ty)),
-            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
-                self.check_call(&body[call], ty)
-            }
             Op::LandingPad { clauses } => {
                 ensure!(
                     body[clauses].iter().all(|clause| clause.is_constant()),
@@ -82,15 +124,14 @@ impl<'a> Checker<'a> {
                 value.map_or(TypeId::VOID, |value| self.type_of(value)),
                 self.result,
             ),
-            Op::CondBr { condition, .. } => rules.expect(condition, TypeId::I1),
             Op::Switch { value, cases, .. } => self.check_switch(value, &body[cases]),
             Op::IndirectBr { address, .. } => rules.expect_pointer(address),
             Op::Resume(value) => rules.expect_sized(self.type_of(value)),
-            Op::Br(_) | Op::Unreachable => Ok(()),
+            _ => unreachable!("the commoner instructions are checked by the caller"),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_comparison(
         &self,
         lhs: Value,

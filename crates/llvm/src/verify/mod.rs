@@ -12,6 +12,7 @@ mod operators;
 mod tests;
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use self::flow::Flow;
 use crate::error::{Error, Fallible};
@@ -115,16 +116,21 @@ pub(crate) fn body(
         has_personality: global
             .as_function()
             .is_some_and(|function| function.personality.is_some()),
+        earlier: InstId::from_u32(0)..InstId::from_u32(0),
+        all_reach: true,
         scratch,
     };
     for block in body.blocks() {
         for inst in body.block_insts(block) {
-            let checked = checker.check_types(inst).and_then(|()| checker.check_place(block, inst));
+            checker.earlier.end = inst;
+            let checked =
+                checker.check_operands(inst).and_then(|()| checker.check_place(block, inst));
             checked.map_err(|error| Fault {
                 error: checker.unsupported_type(inst).unwrap_or(error),
                 inst: Some(inst),
             })?;
         }
+        checker.earlier.start = InstId::from_u32(checker.earlier.end.as_u32() + 1);
     }
     Ok(())
 }
@@ -136,11 +142,15 @@ struct Checker<'a> {
     /// The type that the function returns.
     result: TypeId,
     has_personality: bool,
+    /// From the first instruction of the block up to the one being checked.
+    earlier: Range<InstId>,
+    /// Whether the operands of that one that were noted so far are defined on every path to it.
+    all_reach: bool,
     scratch: &'a mut Scratch,
 }
 
 impl Checker<'_> {
-    #[inline]
+    #[inline(always)]
     fn type_of(&self, value: Value) -> TypeId {
         self.body.type_of(self.module, value)
     }

@@ -68,7 +68,7 @@ impl Rules<'_> {
         self.require(self.module.types.layout(ty).sized, "a type that has a size", ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn binary(self, op: BinaryOp, lhs: Value, rhs: Value, result: TypeId) -> Fallible<()> {
         let (class, wanted) =
             if op.is_float() { (Class::Float, "floats") } else { (Class::Int, "integers") };
@@ -108,7 +108,7 @@ impl Rules<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn element_address(
         self,
         source: TypeId,

@@ -77,6 +77,7 @@ struct Walk<'a, 'b> {
 
 impl WalkState {
     /// Gives the legal form of `old` to `rebuild`. Edges of `old` that have no weights get some.
+    #[inline(never)]
     pub(super) fn run(&mut self, old: &mut Graph, rebuild: &mut Rebuild<'_>) {
         self.predictor.run(old, &mut self.flow);
         self.uses.compute(old);
@@ -170,6 +171,7 @@ impl Walk<'_, '_> {
     }
 
     /// Rebuilds the nodes of `block`, and says whether the next block simply goes on from them.
+    #[inline(never)]
     fn fill_block(&mut self, block: Block) -> bool {
         let (old, terminator) = (self.old, self.old.terminator(block));
         self.projected.0 = Value::NONE;
@@ -207,7 +209,7 @@ impl Walk<'_, '_> {
     }
 
     /// Rebuilds `value` where it stands, if it is needed there.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, value: Value) {
         let node = &self.old[value];
         if self.old.home(value).is_none()
@@ -235,7 +237,7 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        self.rebuild_node(value);
+        self.rebuild_in_line(value);
     }
 
     #[inline]
@@ -244,7 +246,7 @@ impl Walk<'_, '_> {
     }
 
     /// What the old `value` has become.
-    #[inline]
+    #[inline(always)]
     fn term(&mut self, value: Value) -> Term {
         let term = self.state.terms[value.index()];
         if term.is_none() { self.make_late(value) } else { term }
@@ -260,6 +262,7 @@ impl Walk<'_, '_> {
     }
 
     /// Makes a constant, a deferred node, or what a redundant parameter stands for.
+    #[inline(never)]
     fn make_late(&mut self, value: Value) -> Term {
         let node = &self.old[value];
         if node.op.is_placeless() {
@@ -270,6 +273,12 @@ impl Walk<'_, '_> {
         if self.old.home(value).is_none() {
             return self.vector_constant(value);
         }
+        self.make_waiting(value)
+    }
+
+    /// Makes the deferred `value`, after those of its inputs that are yet to be made.
+    #[inline(never)]
+    fn make_waiting(&mut self, value: Value) -> Term {
         let location = self.rebuild.builder.location;
         let floor = self.state.waiting.len();
         self.state.waiting.push(value);
@@ -311,6 +320,7 @@ impl Walk<'_, '_> {
     }
 
     /// If legalizing it takes code, a vector of constants is made anew for each use.
+    #[inline(never)]
     fn vector_constant(&mut self, value: Value) -> Term {
         let (node, lanes) = (&self.old[value], self.operand_terms(value));
         let term = self.rebuild.emit(node.op, node.ty, &lanes);
@@ -321,7 +331,7 @@ impl Walk<'_, '_> {
         term
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, value: Value, term: Term, is_unchanged: bool) {
         self.state.terms[value.index()] = term;
         self.state.statuses[value.index()] =
@@ -339,8 +349,14 @@ impl Walk<'_, '_> {
         self.define(value, term, is_unchanged);
     }
 
-    #[inline]
+    #[inline(never)]
     fn rebuild_node(&mut self, value: Value) {
+        self.rebuild_in_line(value);
+    }
+
+    /// [`Walk::rebuild_node`], for the loop that visits nearly all nodes.
+    #[inline(always)]
+    fn rebuild_in_line(&mut self, value: Value) {
         let node = &self.old[value];
         self.rebuild.builder.location = self.old.location(value);
         match self.legal_copy(node) {
@@ -354,7 +370,7 @@ impl Walk<'_, '_> {
 
     /// The common case: `node` with its operands replaced, if that is all it needs; and whether
     /// they are all unchanged.
-    #[inline]
+    #[inline(always)]
     fn legal_copy(&mut self, node: &Node) -> Option<(Node, Status)> {
         let operands = self.old.operands_of(node);
         if operands.len() > 3

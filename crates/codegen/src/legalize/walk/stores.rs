@@ -90,13 +90,14 @@ impl Walk<'_, '_> {
     }
 
     /// Makes all held stores.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_stores(&mut self) {
         if !self.state.held.is_empty() {
             self.merge_stores();
         }
     }
 
+    #[inline(never)]
     fn merge_stores(&mut self) {
         let mut held = std::mem::take(&mut self.state.held);
         held.sort_unstable_by_key(|store| store.offset);

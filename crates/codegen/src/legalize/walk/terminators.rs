@@ -45,12 +45,17 @@ impl Walk<'_, '_> {
         self.state.blocks[block.index()].exit = self.rebuild.builder.current_block();
     }
 
-    #[inline]
+    #[inline(always)]
     fn edge(&mut self, edge: &Edge) -> Edge {
         let target = self.state.blocks[edge.target.index()].entry;
         if edge.arguments.is_empty() {
             return Edge { target, arguments: Span::default(), ..*edge };
         }
+        self.edge_with_arguments(edge, target)
+    }
+
+    #[inline(never)]
+    fn edge_with_arguments(&mut self, edge: &Edge, target: Block) -> Edge {
         self.state.passed.clear();
         for (&argument, param) in self.old.arguments(edge).iter().zip(self.old.params(edge.target))
         {
@@ -65,6 +70,7 @@ impl Walk<'_, '_> {
     }
 
     /// Ends `block` with something other than a jump or a branch.
+    #[inline(never)]
     fn end_otherwise(&mut self, block: Block, terminator: Value, edges: &[Edge]) {
         let (old, node) = (self.old, &self.old[terminator]);
         let operands = self.operand_terms(terminator);
