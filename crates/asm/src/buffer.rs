@@ -19,6 +19,8 @@ use crate::{
 /// Collects one function at a time, and keeps its memory for the next.
 #[derive(Debug)]
 pub struct Buffer {
+    /// Whether assembly is kept from reading files.
+    pub forbids_includes: bool,
     architecture: &'static Architecture,
     /// The stream being written. It is taken out of `streams`, where an empty one holds its place.
     current: Stream,
@@ -38,6 +40,7 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(architecture: &'static Architecture) -> Self {
         Self {
+            forbids_includes: false,
             architecture,
             current: Stream::default(),
             current_index: 0,
@@ -208,6 +211,7 @@ impl Buffer {
         };
         Ok(Code {
             chunks,
+            expansion: self.parser_state.as_ref().map_or(0, |state| state.expansion),
             labels: labels.iter().map(|position| position.map(place)).collect(),
             symbols: mem::take(&mut self.symbols),
             names: mem::take(&mut self.names),

@@ -18,6 +18,8 @@ pub struct Code {
     pub unwind: Vec<(Place, Unwind)>,
     /// By offset in the first chunk.
     pub lines: Vec<(u32, Line)>,
+    /// How much of [`LARGEST_EXPANSION`](crate::parse::LARGEST_EXPANSION) its assembly used.
+    pub expansion: usize,
 }
 
 /// An offset in one of [`Code::chunks`].

@@ -1,10 +1,12 @@
 //! The command as people and build tools use it: files, streams, failures, and what it writes.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Output};
 
+use addr2line::gimli;
 use object::{Object, ObjectSection, ObjectSymbol};
 use tempfile::TempDir;
 
@@ -76,6 +78,12 @@ fn each_failure_has_its_message_and_spares_the_old_output() {
     folder.write("in.s", "old");
     folder.write("in.c", "int main(void) { return 0; }\n");
     folder.fail("sedge in.c -o in.s", "in.c:1:1");
+    folder.succeed("sedge in.ll -filetype=obj");
+    folder.fail("sedge in.o -o in.s", "in.o: this is an object file");
+    let bitcode = include_bytes!("../../llvm/tests/llvm/fixtures/globals.bc");
+    fs::write(folder.0.path().join("in.bc"), &bitcode[..bitcode.len() / 2]).unwrap();
+    folder.fail("sedge in.bc -o in.s", "in.bc: the bitcode is truncated");
+    folder.fail("sedge in.ll -filetype=obj -o /dev/full", "No space left");
     folder.fail("sedge absent.ll -o in.s", "cannot read absent.ll");
     folder.fail("sedge . -o in.s", "cannot read .");
     folder.fail("sedge in.ll -mtriple=pdp11-unix", "the target `pdp11-unix`");
@@ -83,15 +91,47 @@ fn each_failure_has_its_message_and_spares_the_old_output() {
     folder.fail("sedge in.ll -o absent/in.s", "cannot write absent/in.s");
     folder.fail("sedge in.ll -o /dev/full", "No space left");
     assert_eq!(folder.read("in.s"), b"old");
-    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 5);
 }
 
 #[test]
 fn a_name_that_assembly_cannot_express_still_reaches_an_object() {
-    let folder = Folder::with("@\"two\\0Alines\" = global i32 1\n");
+    let folder = Folder::with("@\"two\\0Alines\" = weak global i32 1\n");
     folder.fail("sedge in.ll", "cannot express the name \"two\\nlines\"");
     let bytes = folder.succeed("sedge in.ll -filetype=obj -o -");
     assert!(object::File::parse(&*bytes).unwrap().symbol_by_name("two\nlines").is_some());
+}
+
+#[test]
+fn names_with_line_breaks_come_through_objects_and_assembly_alike() {
+    let folder = Folder::with(
+        r#"@"a\0Avariable" = global i32 1
+        @"a\0Acommon" = common global i64 0
+        @"an\0Aalias" = alias i32, ptr @"a\0Avariable"
+        @"a\0Alocal" = internal global ptr @"an\0Aalias"
+        declare void @"an\0Aimport"(ptr, ptr, ptr)
+        declare extern_weak void @"a\0Aweak"()
+        define dso_local void @"a\0Afunction"() {
+          call void @"an\0Aimport"(ptr @"a\0Aweak", ptr @"a\0Acommon", ptr @"a\0Alocal")
+          call void @"a\0Afunction"()
+          unreachable
+        }"#,
+    );
+    folder.succeed("sedge in.ll -relocation-model=pic -filetype=obj");
+    folder.succeed("sedge in.ll -relocation-model=pic");
+    folder.succeed("cc -c -Wa,--fatal-warnings in.s -o assembled.o");
+    let [direct, assembled] = ["in.o", "assembled.o"].map(|name| {
+        let bytes = folder.read(name);
+        let file = object::File::parse(&*bytes).unwrap();
+        let symbols = file.symbols().filter(|it| it.name().unwrap().contains('\n'));
+        let facts = |it: object::Symbol| {
+            let binding = (it.is_global(), it.is_weak(), it.is_undefined());
+            format!("{:?} {binding:?} {:?} {}", it.name(), it.kind(), it.size())
+        };
+        symbols.map(facts).collect::<BTreeSet<_>>()
+    });
+    assert_eq!(direct.len(), 7);
+    assert_eq!(direct, assembled);
 }
 
 /// A module in which each of `count` functions adds one to the result of the one before.
@@ -162,12 +202,19 @@ fn addresses_lead_back_to_functions_and_lines() {
         folder.succeed(&format!("cc -g other.c {file}"));
         let program = folder.read("a.out");
         let program = object::File::parse(&*program).unwrap();
+        let section = |id: gimli::SectionId| {
+            let bytes = program.section_by_name(id.name()).map_or(Ok(&[][..]), |it| it.data());
+            bytes.map(|bytes| gimli::EndianSlice::new(bytes, gimli::LittleEndian))
+        };
+        let tables = addr2line::Context::from_dwarf(gimli::Dwarf::load(section).unwrap()).unwrap();
         for (name, line) in [("twice", "/source/include/twice.h:4"), ("main", "/source/answer.c:9")]
         {
             let symbol = program.symbol_by_name(name).unwrap();
             let last = symbol.address() + symbol.size() - 1;
-            let found = folder.succeed(&format!("addr2line --functions {last:#x}"));
-            assert_eq!(String::from_utf8_lossy(&found), format!("{name}\n{line}\n"));
+            let frame = tables.find_frames(last).skip_all_loads().unwrap().next().unwrap().unwrap();
+            let place = frame.location.unwrap();
+            assert_eq!(frame.function.unwrap().raw_name().unwrap(), name);
+            assert_eq!(format!("{}:{}", place.file.unwrap(), place.line.unwrap()), line);
         }
     }
 }

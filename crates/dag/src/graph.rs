@@ -279,6 +279,8 @@ pub struct Graph {
     pub exception_types: Vec<ExceptionType>,
     pub runtime_names: Vec<&'static str>,
     pub source_locations: Vec<SourceLocation>,
+    /// How many instructions, and items in their lists, the function had when it was read.
+    pub input_size: usize,
 }
 
 impl Index<Value> for Graph {
@@ -291,6 +293,23 @@ impl Index<Value> for Graph {
 }
 
 impl Graph {
+    /// Fails if the graph has grown out of all proportion to the function's input.
+    /// Only huge integers, vectors and aggregates can do that.
+    #[inline]
+    pub fn check_growth(&self) -> crate::Result<()> {
+        const ALWAYS_ALLOWED: usize = 1 << 19;
+        const FOR_EACH_INPUT: usize = 32;
+        let words = self.value_pool.len() + self.shuffle_lanes.len() + self.wide_words.len();
+        let size = self.value_count() + 4 * self.blocks.len() + words / 16;
+        if size <= ALWAYS_ALLOWED + FOR_EACH_INPUT * self.input_size {
+            return Ok(());
+        }
+        Err(crate::Error::Invalid(format!(
+            "its wide integers, vectors or aggregates expand to too many operations: the limit is \
+             {ALWAYS_ALLOWED}, and {FOR_EACH_INPUT} more for each in the input"
+        )))
+    }
+
     /// Empties the graph, and keeps its memory.
     pub fn clear(&mut self) {
         self.entries.clear();

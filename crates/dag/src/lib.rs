@@ -16,6 +16,7 @@ pub mod eval;
 mod facts;
 pub mod flow;
 mod graph;
+mod image;
 mod memory;
 pub mod module;
 mod op;
@@ -41,6 +42,7 @@ pub use graph::{
     Block, BlockData, Case, Edge, Graph, Location, Node, Slot, SlotData, SourceLocation, Span,
     Value,
 };
+pub use image::Image;
 pub use memory::{Access, Ordering, RmwOp};
 pub use module::{Module, Symbol};
 pub use op::{Flags, Op};

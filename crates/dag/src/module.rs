@@ -67,6 +67,8 @@ pub struct Options {
     /// The stack alignment at calls, where it is not the target's own.
     pub stack_align: Option<u32>,
     pub stack_guard: StackGuard,
+    /// Whether assembly is kept from reading files.
+    pub forbid_includes: bool,
 }
 
 /// Where the value of stack canaries is kept, as far as that is not the target's own choice.
@@ -192,8 +194,7 @@ pub enum Definition {
 #[derive(Clone, Debug, Default)]
 pub struct Data {
     pub size: u64,
-    /// The first bytes; the rest are zero.
-    pub bytes: Vec<u8>,
+    pub bytes: crate::Image,
     /// In order of offset. The bytes under them are zero.
     pub references: Vec<Reference>,
 }

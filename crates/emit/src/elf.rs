@@ -39,7 +39,7 @@ impl Object {
 
 /// What a section of the file holds.
 enum Contents<'a> {
-    Bytes(&'a [u8]),
+    Stored(&'a Section),
     Made(Vec<u8>),
     Relocations(&'a Section),
 }
@@ -218,7 +218,7 @@ impl<'a> File<'a> {
             sh_entsize: key.entry_size,
             ..SectionHeader::default()
         };
-        self.sections.push((header, Contents::Bytes(&section.bytes)));
+        self.sections.push((header, Contents::Stored(section)));
         if !section.relocations.is_empty() {
             let header = self.encoder.relocation_section_header(true);
             let (sh_link, sh_info) = (self.symbol_table_index, self.section_indices[id]);
@@ -233,7 +233,7 @@ impl<'a> File<'a> {
         let mut offset = encoder.file_header_size();
         for (header, contents) in &mut self.sections {
             let size = match contents {
-                Contents::Bytes(bytes) => bytes.len() as u64,
+                Contents::Stored(section) => stored_size(section),
                 Contents::Made(bytes) => bytes.len() as u64,
                 Contents::Relocations(section) => {
                     section.relocations.len() as u64 * header.sh_entsize
@@ -256,14 +256,14 @@ impl<'a> File<'a> {
         out.write_all(&scratch)?;
         for (_, contents) in &self.sections {
             let bytes = match contents {
-                Contents::Bytes(bytes) => *bytes,
+                Contents::Stored(section) => {
+                    write_padded(out, section.bytes.runs(), stored_size(section))?;
+                    continue;
+                }
                 Contents::Made(bytes) => bytes,
                 Contents::Relocations(section) => self.relocations(section, &mut scratch),
             };
-            out.write_all(bytes)?;
-            out.write_all(
-                &[0; FILE_ALIGN as usize][..bytes.len().wrapping_neg() % FILE_ALIGN as usize],
-            )?;
+            write_padded(out, [(0, bytes)].into_iter(), bytes.len() as u64)?;
         }
         scratch.clear();
         encoder.null_section_header(&mut scratch, &layout);
@@ -296,6 +296,31 @@ impl<'a> File<'a> {
         }
         out
     }
+}
+
+/// How many bytes of the file `section` takes.
+fn stored_size(section: &Section) -> u64 {
+    if section.key.kind == elf::SHT_NOBITS { 0 } else { section.size }
+}
+
+/// Writes each run at its offset, among zeros that go on past `size` to the file's alignment.
+fn write_padded<'a>(
+    out: &mut dyn io::Write,
+    runs: impl Iterator<Item = (u64, &'a [u8])>,
+    size: u64,
+) -> io::Result<()> {
+    static ZEROS: [u8; 1 << 12] = [0; _];
+    let mut written = 0;
+    for (offset, bytes) in runs.chain([(size.next_multiple_of(FILE_ALIGN), &[][..])]) {
+        while written < offset {
+            let count = (offset - written).min(ZEROS.len() as u64);
+            out.write_all(&ZEROS[..count as usize])?;
+            written += count;
+        }
+        out.write_all(bytes)?;
+        written += bytes.len() as u64;
+    }
+    Ok(())
 }
 
 /// Whether the symbol table has an entry for the symbol.

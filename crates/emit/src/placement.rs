@@ -225,7 +225,7 @@ impl Placement<'_> {
 
 /// Whether every byte of `data` is zero.
 pub(crate) fn is_zero(data: &Data) -> bool {
-    data.references.is_empty() && data.bytes.iter().all(|&byte| byte == 0)
+    data.references.is_empty() && data.bytes.is_zero()
 }
 
 /// Whether no other object can see the symbol.
@@ -242,8 +242,13 @@ fn merging_section(data: &SymbolData) -> Option<SectionKey> {
     if !(data.is_mergeable && is_internal(data) && is_plain) {
         return None;
     }
-    let length = contents.bytes.iter().position(|&byte| byte == 0).unwrap_or(contents.bytes.len());
-    if length as u64 + 1 == contents.size {
+    let mut length = 0;
+    for (offset, bytes) in contents.bytes.runs() {
+        if offset == length {
+            length += bytes.iter().take_while(|&&byte| byte != 0).count() as u64;
+        }
+    }
+    if length + 1 == contents.size {
         let key = match data.align {
             0 | 1 => SectionKey::named(b".rodata.str1.1"),
             align => SectionKey::named(format!(".rodata.str1.{align}").into_bytes()),

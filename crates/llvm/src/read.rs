@@ -28,7 +28,12 @@ impl<'a> Module<'a> {
     ///
     /// `name` is what messages call the input.
     pub fn open(bytes: &'a [u8], name: &str) -> Result<Self, Error> {
-        let verified = |mut module| verify::module(&mut module).map(|()| module);
+        let verified = |mut module: Self| {
+            verify::module(&mut module)?;
+            module.constants.freeze();
+            module.input_size = bytes.len();
+            Ok(module)
+        };
         Self::open_either(bytes, name)
             .and_then(verified)
             .map_err(|error| error.in_file(name, bytes))

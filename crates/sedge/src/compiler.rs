@@ -147,6 +147,7 @@ impl<'a> Compiler<'a> {
                 position_independent,
                 function_sections: options.function_sections,
                 data_sections: options.data_sections,
+                forbid_includes: options.forbid_includes,
                 ..module::Options::default()
             },
             cpu,

@@ -95,14 +95,15 @@ impl Site<'_> {
             sedge_dag::Error::Internal(_) => ErrorKind::Internal,
         };
         if kind == ErrorKind::Internal {
+            let Self { file, pass, .. } = self;
             message += &format!(
-                "\nThis is a bug in Sedge, met in the pass `{}`. Please report it with the input \
-                 and the command; `--verify` may find an earlier fault.",
-                self.pass
+                "\nThis is a bug in Sedge, met in the pass `{pass}`.\n\
+                 To shrink {file} (as text: `llvm-dis` turns bitcode into that), run in Sedge's source:\n  \
+                 cargo run --release -p sedge-stress -- reduce FILE.ll -- COMMAND\n\
+                 `--verify` may find an earlier fault, and `--bisect-limit N` the rewrite behind it.\n\
+                 Please report it to Sedge's issue tracker, with the smaller input, the command and \
+                 the output of `sedge --version`."
             );
-            if let Some(function) = function {
-                message += &format!("\nTo shrink the input: llvm-extract --func='{function}'");
-            }
         }
         Error::new(kind, message)
     }
@@ -125,6 +126,8 @@ mod tests {
         assert_eq!(error.kind(), ErrorKind::Internal);
         let message = error.to_string();
         assert!(message.starts_with("in.ll: in function `main`: internal error: no rule\n"));
-        assert!(message.contains("the pass `select`"));
+        for advice in ["the pass `select`", "reduce FILE.ll", "--bisect-limit N", "report it"] {
+            assert!(message.contains(advice), "{message}");
+        }
     }
 }

@@ -25,6 +25,8 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// Whether `.include` and `.incbin` in assembly are errors, as input from strangers needs.
+    pub forbid_includes: bool,
     /// How many threads compile functions; one if unset. The output is the same for any number.
     pub threads: Option<NonZeroUsize>,
     /// Whether the result of each pass is checked.

@@ -68,7 +68,12 @@ impl Parser<'_> {
                 fail!("{number} does not fit {} bits", 8 * size)
             }
             Some(number) => self.out.bytes(&number.to_le_bytes()[..size.into()]),
-            None => self.out.field(relocation, value.expression),
+            None => {
+                if self.depth > 1 {
+                    self.spend(size_of::<crate::Fixup>())?;
+                }
+                self.out.field(relocation, value.expression);
+            }
         }
         Ok(())
     }

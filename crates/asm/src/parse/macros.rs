@@ -85,6 +85,7 @@ impl Parser<'_> {
             ".exitm" | ".end" => return Ok(Some(Flow::ExitMacro)),
             ".include" => {
                 let source = self.read_file(cursor)?;
+                self.spend_on_text(source.len())?;
                 self.run(&source::split(&source, self.syntax.comment())?)?;
             }
             ".endif" | ".else" | ".elseif" | ".endr" | ".endm" => fail!("no block is open"),
@@ -99,11 +100,25 @@ impl Parser<'_> {
         Ok(Some(Flow::Onward))
     }
 
+    /// As [`Block::take`]. Within another block that takes time again, even if nothing is run.
+    fn take<'a>(
+        &mut self,
+        block: Block,
+        rest: &mut &'a [Statement],
+    ) -> Result<(Vec<Statement>, Cursor<'a>)> {
+        let (body, end) = block.take(rest)?;
+        if self.depth > 1 {
+            let size: usize = body.iter().map(|statement| statement.text.len() + 1).sum();
+            self.spend_on_text(size + end.rest().len())?;
+        }
+        Ok((body, end))
+    }
+
     fn choose(&mut self, name: &str, cursor: &mut Cursor, rest: &mut &[Statement]) -> Result<Flow> {
         let mut holds = self.condition(name, cursor)?;
         let mut chosen = None;
         loop {
-            let (body, mut end) = Block::Condition.take(rest)?;
+            let (body, mut end) = self.take(Block::Condition, rest)?;
             chosen = chosen.or(holds.then_some(body));
             if end.eat_word(".endif") {
                 return self.run(&chosen.unwrap_or_default());
@@ -141,7 +156,7 @@ impl Parser<'_> {
     }
 
     fn repeat(&mut self, name: &str, cursor: &mut Cursor, rest: &mut &[Statement]) -> Result<Flow> {
-        let (body, _) = Block::Repetition.take(rest)?;
+        let (body, _) = self.take(Block::Repetition, rest)?;
         if name.starts_with(".rep") {
             for _ in 0..self.count(cursor)? {
                 if self.run(&body)? == Flow::ExitMacro {
@@ -182,7 +197,7 @@ impl Parser<'_> {
             let default = if cursor.eat(b'=') { argument(cursor).into() } else { Vec::new() };
             parameters.push(Parameter { name, default, is_required, is_variadic });
         }
-        let (body, _) = Block::Macro.take(rest)?;
+        let (body, _) = self.take(Block::Macro, rest)?;
         self.out.parser_state().macros.insert(name.into(), Arc::new(Macro { parameters, body }));
         Ok(())
     }
@@ -202,7 +217,9 @@ impl Parser<'_> {
         let mut bindings: Vec<(&[u8], &[u8])> =
             parameters.iter().map(|parameter| (&*parameter.name, &*parameter.default)).collect();
         let mut next = 0;
+        self.spend_on_text(parameters.len())?;
         while !cursor.is_at_end() {
+            self.spend(parameters.len())?;
             let named = cursor.attempt(|ahead| {
                 let name = ahead.name().filter(|_| ahead.eat(b'=') && !ahead.eat(b'='))?;
                 parameters.iter().position(|parameter| parameter.name == *name)
@@ -241,13 +258,14 @@ impl Parser<'_> {
                     None if after.starts_with(b"@") => (serial.as_bytes(), 1),
                     None => (&b"\\"[..], 0),
                 };
-                self.spend(value.len())?;
+                self.spend_on_text(value.len())?;
+                self.spend(bindings.len())?;
                 text.extend(rest[..start].iter().chain(value));
                 rest = &after[length..];
             }
             text.extend(rest.iter().chain(b"\n"));
         }
-        self.spend(text.len())?;
+        self.spend_on_text(body.iter().map(|statement| statement.text.len() + 1).sum())?;
         self.run(&source::split(&text, self.syntax.comment())?)
     }
 }

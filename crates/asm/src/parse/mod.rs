@@ -4,6 +4,7 @@
 //! The source is read once. A value that is not known yet may be a symbol less another plus a
 //! number, and becomes a fixup; wherever a size or a choice depends on a value, it must be known.
 
+mod budget;
 mod cursor;
 mod data;
 mod expression;
@@ -17,6 +18,7 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use budget::LARGEST_EXPANSION;
 pub use cursor::Cursor;
 pub use expression::Value;
 use hashbrown::HashMap;
@@ -29,8 +31,6 @@ use crate::{Buffer, Error, Output, Relocation, Result, Section};
 
 /// How deeply macros, repetitions, included files and parentheses may nest.
 const DEEPEST_NESTING: usize = 100;
-/// How many bytes of text, and of data, one source may expand to.
-const LARGEST_EXPANSION: usize = 1 << 27;
 
 /// Returns an [`Error`] with a formatted message.
 macro_rules! fail {
@@ -65,6 +65,8 @@ pub(crate) struct State {
     has_imported: bool,
     /// How many macros have been expanded, for `\@`.
     expansions: u32,
+    /// How much of [`LARGEST_EXPANSION`] has been used.
+    pub(crate) expansion: usize,
 }
 
 impl State {
@@ -110,8 +112,6 @@ struct Parser<'a> {
     syntax: &'a mut dyn Syntax,
     out: &'a mut Buffer,
     depth: usize,
-    /// What is left of [`LARGEST_EXPANSION`].
-    budget: usize,
     /// The innermost statement that failed, and the line of the outermost.
     failure: Option<Statement>,
 }
@@ -125,7 +125,7 @@ enum Flow {
 
 impl<'a> Parser<'a> {
     fn new(syntax: &'a mut dyn Syntax, out: &'a mut Buffer) -> Self {
-        Self { syntax, out, depth: 0, budget: LARGEST_EXPANSION, failure: None }
+        Self { syntax, out, depth: 0, failure: None }
     }
 
     fn run(&mut self, mut rest: &[Statement]) -> Result<Flow> {
@@ -153,8 +153,10 @@ impl<'a> Parser<'a> {
     /// Runs one statement, which takes from `rest` any body that it has.
     fn statement(&mut self, text: &[u8], rest: &mut &[Statement]) -> Result<Flow> {
         // The least that a statement costs, so that the budget bounds the time too.
-        const OVERHEAD: usize = 32;
-        self.spend(text.len() + OVERHEAD)?;
+        const OVERHEAD: usize = 16;
+        if self.depth > 1 {
+            self.spend_on_text(text.len() + OVERHEAD)?;
+        }
         let mut cursor = Cursor::new(text);
         while let Some(label) = cursor.label() {
             symbols::define_label(&label, self.out)?;
@@ -207,15 +209,6 @@ impl<'a> Parser<'a> {
         Ok(Flow::Onward)
     }
 
-    /// Takes `size` bytes from the budget.
-    fn spend(&mut self, size: usize) -> Result<()> {
-        match self.budget.checked_sub(size) {
-            Some(left) => self.budget = left,
-            None => fail!("the assembly expands to more than {} MiB", LARGEST_EXPANSION >> 20),
-        }
-        Ok(())
-    }
-
     /// Reads an expression whose value is known and not negative.
     fn count(&mut self, cursor: &mut Cursor) -> Result<usize> {
         let count = cursor.constant(self.out)?;
@@ -232,8 +225,15 @@ impl<'a> Parser<'a> {
     fn read_file(&mut self, cursor: &mut Cursor) -> Result<Vec<u8>> {
         use std::io::Read;
         let path = String::from_utf8_lossy(&cursor.string()?).into_owned();
+        if self.out.forbids_includes {
+            fail!("reading files is forbidden");
+        }
+        // A pipe or a terminal might never answer.
+        if std::fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+            fail!("cannot read {path}: it is not a plain file");
+        }
         let mut contents = Vec::new();
-        let limit = self.budget as u64 + 1;
+        let limit = LARGEST_EXPANSION as u64 + 1;
         std::fs::File::open(&path)
             .and_then(|file| file.take(limit).read_to_end(&mut contents))
             .or_else(|error| fail!("cannot read {path}: {error}"))?;

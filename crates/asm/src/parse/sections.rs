@@ -82,6 +82,14 @@ impl Parser<'_> {
             ".previous" => sections.previous.clone(),
             _ => return Ok(false),
         };
+        // Each switch copies these names, which its own text need not hold.
+        for section in [&previous, &next] {
+            if let Section::Named(named) = section {
+                self.spend(
+                    4 * (named.name.len() + named.group.as_ref().map_or(0, |it| it.0.len())),
+                )?;
+            }
+        }
         self.out.parser_state().sections.previous = previous;
         self.out.switch_to(next);
         Ok(true)

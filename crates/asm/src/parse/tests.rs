@@ -161,6 +161,6 @@ fn errors_name_the_line_and_its_text() {
 fn runaway_input_is_refused() {
     assert!(error(".macro m; m; .endm; m").ends_with("nest more than 100 deep"));
     assert!(error(&format!("put {}1", "(".repeat(9999))).ends_with("nests more than 100 deep"));
-    assert!(error(".skip 1 << 40").ends_with("expands to more than 128 MiB"));
-    assert!(error(".rept 1 << 40; .skip 1 << 20; .endr").ends_with("more than 128 MiB"));
+    assert!(error(".skip 1 << 40").ends_with("more than 128 MiB of data"));
+    assert!(error(".rept 1 << 40; .skip 1 << 20; .endr").ends_with("more than 128 MiB of data"));
 }

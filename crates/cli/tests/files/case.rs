@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::checks::Check;
 
@@ -59,12 +60,24 @@ impl Case {
         Ok(())
     }
 
-    /// Whether the file opts out of a mode, or this processor lacks what it needs.
-    pub fn is_ignored_in(&self, mode: &str) -> bool {
-        let lacks = |feature: &String| {
+    /// Why a mode cannot run: the file opts out of it, or this machine lacks something.
+    pub fn reason_to_ignore(&self, mode: &str) -> Option<String> {
+        let lacks = |feature: &&String| {
             let processor = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-            !processor.split_whitespace().any(|word| word == feature)
+            !processor.split_whitespace().any(|word| word == *feature)
         };
-        self.skipped.iter().any(|skipped| skipped == mode) || self.needs.iter().any(lacks)
+        if self.skipped.iter().any(|skipped| skipped == mode) {
+            return Some("the file skips this mode".into());
+        }
+        let mut libraries = self.link.iter().filter_map(|flag| flag.strip_prefix("-l:"));
+        let absent = libraries.find(|library| !linker_has(library));
+        Some(format!("needs {}", absent.or(self.needs.iter().find(lacks).map(String::as_str))?))
     }
+}
+
+/// Whether `cc` finds the library with this file name.
+fn linker_has(library: &str) -> bool {
+    let answer = Command::new("cc").arg(format!("-print-file-name={library}")).output();
+    // If there is no `cc` at all, the test is to run, and fail.
+    answer.map_or(true, |answer| answer.stdout.starts_with(b"/"))
 }

@@ -51,10 +51,12 @@ fn main() -> ExitCode {
             }
         };
         for (mode_name, mode) in MODES.into_iter().filter(|each| each.1.suits(&case)) {
-            let is_ignored = case.is_ignored_in(mode_name) && mode != Mode::Check;
+            let reason = case.reason_to_ignore(mode_name).filter(|_| mode != Mode::Check);
             let case = Arc::clone(&case);
             let trial = Trial::test(format!("{name}::{mode_name}"), move || mode.test(&case));
-            trials.push(trial.with_ignored_flag(is_ignored));
+            trials.push(
+                trial.with_ignored_flag(reason.is_some()).with_kind(reason.unwrap_or_default()),
+            );
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -140,6 +140,7 @@ impl Encoder {
     pub fn encode<T: Encode + ?Sized>(&mut self, input: Input<'_>, target: &T) -> Result<Code> {
         let out = self.buffer.get_or_insert_with(|| Buffer::new(target.architecture()));
         out.clear();
+        out.forbids_includes = input.module.options.forbid_includes;
         let write = |inst: &Inst, context: &Context, out: &mut _| target.encode(inst, context, out);
         Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out, write)?.run()?;
         out.finish().map_err(|error| Error::Invalid(error.0))
@@ -164,6 +165,7 @@ impl Encoder {
 /// The machine code of the assembly that stands outside the functions of `module`.
 pub fn assemble_module(module: &Module, target: &dyn Encode) -> Result<Code> {
     let mut out = Buffer::new(target.architecture());
+    out.forbids_includes = module.options.forbid_includes;
     target.assemble(&module.assembly, &mut out)?;
     out.finish().map_err(|error| Error::Invalid(error.0))
 }

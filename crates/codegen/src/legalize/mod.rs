@@ -77,6 +77,7 @@ impl Legalizer {
         let function = module.function(function).ok_or_else(no_body)?;
         let mut builder = Builder::new(new, &mut self.builder, module, target, old.value_count());
         builder.legal_only = true;
+        builder.graph.input_size = old.input_size;
         let widths = [1, 8, 16, 32, 64].into_iter().filter(|&n| target.is_legal_type(Type::int(n)));
         self.part_lists.clear();
         let mut rebuild = Rebuild {
@@ -89,7 +90,7 @@ impl Legalizer {
             is_reducible: true,
             error: None,
         };
-        self.walk.run(old, &mut rebuild);
+        self.walk.run(old, &mut rebuild)?;
         rebuild.builder.finish();
         rebuild.error.map_or(Ok(()), Err)
     }

@@ -56,6 +56,7 @@ impl<'a> Builder<'a> {
         size_hint: usize,
     ) -> Self {
         graph.clear();
+        graph.input_size = size_hint;
         graph.entries.reserve(size_hint + size_hint / 4);
         state.table.reset(size_hint);
         state.dominance.clear();

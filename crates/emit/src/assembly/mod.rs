@@ -22,8 +22,8 @@ macro_rules! line {
 mod names;
 mod sections;
 
-use self::names::own_name;
 pub use self::names::reference_names;
+use self::names::{own_name, spelled_out};
 
 /// Makes the assembly of a module from the text of its functions.
 pub struct AssemblyWriter<'a> {
@@ -32,6 +32,8 @@ pub struct AssemblyWriter<'a> {
     /// Each symbol's name as it is defined, and as code refers to it.
     names: Vec<Box<[u8]>>,
     reference_names: &'a [Box<[u8]>],
+    /// The symbols whose names only some directives can spell, and so stand-ins do for the rest.
+    spelled_out: HashMap<Symbol, Vec<u8>>,
     out: Vec<u8>,
     section: Option<SectionKey>,
     /// For each section, how many others of its name and group came before it.
@@ -55,6 +57,7 @@ impl<'a> AssemblyWriter<'a> {
             placement: Placement { module, architecture },
             names: module.symbols.keys().map(|s| own_name(module, s)).collect::<Result<_>>()?,
             reference_names,
+            spelled_out: HashMap::new(),
             out: Vec::new(),
             section: None,
             namesakes: HashMap::new(),
@@ -72,6 +75,12 @@ impl<'a> AssemblyWriter<'a> {
                 path = [&dwarf::text_or(&file.directory, ".")[..], b"/", &path].concat();
             }
             line!(writer, format!("\t.file {} ", index + 1), string(&path));
+        }
+        for symbol in module.symbols.keys() {
+            if let Some(spelled) = spelled_out(module, symbol)? {
+                line!(writer, "\t.weakref ", writer.names[symbol.index()], ", ", spelled);
+                writer.spelled_out.insert(symbol, spelled);
+            }
         }
         for symbol in module.symbols.keys().filter(|&s| !writer.placement.is_reached_by_place(s)) {
             let (name, reference_name) =
@@ -108,7 +117,7 @@ impl<'a> AssemblyWriter<'a> {
             self.functions.push(FunctionLines { function, start, end, lines: Vec::new() });
         }
         line!(self, text.main, format!(".L$end{number}:"));
-        let name = &self.names[number];
+        let name = self.defined_name(function);
         line!(self, "\t.size ", name, format!(", .L$end{number}-"), name);
         for (name, table) in [(".rodata", text.jump_tables), (".gcc_except_table", text.exceptions)]
         {
@@ -134,6 +143,7 @@ impl<'a> AssemblyWriter<'a> {
         }
         self.exception_pointers()?;
         self.undefined_symbols();
+        self.spelled_out_symbols();
         self.module.debug.iter().try_for_each(|debug| self.debug_information(debug))?;
         if let Some((key, note)) = self.placement.property_note() {
             self.switch_to(key, 8)?;
@@ -161,7 +171,7 @@ impl<'a> AssemblyWriter<'a> {
         };
         line!(self, "");
         self.declare(symbol, kind);
-        let (name, reference_name) = (&self.names[number], &self.reference_names[number]);
+        let (name, reference_name) = (self.defined_name(symbol), &self.reference_names[number]);
         line!(self, "\t.set ", name, ", ", self.names[target.index()], addend(offset));
         if self.placement.is_reached_by_place(symbol) {
             line!(
@@ -185,7 +195,8 @@ impl<'a> AssemblyWriter<'a> {
         if data.linkage == Linkage::Common && data.thread_local.is_none() {
             let (size, align) = (contents.size.max(1), data.align.max(1));
             self.visibility(symbol);
-            line!(self, "\t.comm ", self.names[number], format!(", {size}, {align}"));
+            let name = self.spelled_out.get(&symbol).map_or(&*self.names[number], |name| name);
+            line!(self, "\t.comm ", name, format!(", {size}, {align}"));
             return Ok(());
         }
         let key = self.placement.section_of(symbol);
@@ -197,13 +208,15 @@ impl<'a> AssemblyWriter<'a> {
         self.declare(symbol, "object");
         self.define(symbol);
         self.data(contents)?;
-        line!(self, "\t.size ", self.names[number], format!(", {}", contents.size));
+        let name = self.defined_name(symbol);
+        line!(self, "\t.size ", name, format!(", {}", contents.size));
         Ok(())
     }
 
     fn declare(&mut self, symbol: Symbol, kind: &str) {
-        let name = &self.names[symbol.index()];
+        let name = self.defined_name(symbol);
         match self.module.symbols[symbol].linkage {
+            _ if self.spelled_out.contains_key(&symbol) => {}
             Linkage::External | Linkage::Common => line!(self, "\t.globl ", name),
             Linkage::Weak => line!(self, "\t.weak ", name),
             Linkage::Internal | Linkage::Private => {}
@@ -222,10 +235,37 @@ impl<'a> AssemblyWriter<'a> {
 
     fn define(&mut self, symbol: Symbol) {
         let (name, reference_name) =
-            (&self.names[symbol.index()], &self.reference_names[symbol.index()]);
+            (self.defined_name(symbol), &self.reference_names[symbol.index()]);
         line!(self, name, ":");
         if self.placement.is_reached_by_place(symbol) {
             line!(self, reference_name, ":");
+        }
+    }
+
+    /// The name that the definition of `symbol` is written under.
+    fn defined_name(&self, symbol: Symbol) -> Box<[u8]> {
+        match self.spelled_out.contains_key(&symbol) {
+            true => format!(".L$body{}", symbol.index()).into_bytes().into(),
+            false => self.names[symbol.index()].clone(),
+        }
+    }
+
+    /// Gives each such name the place, type and size of its definition.
+    fn spelled_out_symbols(&mut self) {
+        for (symbol, data) in self.module.symbols.iter() {
+            let Some(name) = self.spelled_out.get(&symbol) else { continue };
+            let is_defined = !matches!(data.definition, Definition::Elsewhere);
+            if data.linkage == Linkage::Common && data.thread_local.is_none() {
+                continue;
+            }
+            if is_defined {
+                let body = self.defined_name(symbol);
+                line!(self, "\t.set ", name, ", ", body);
+            }
+            let is_global = !is_internal(data) && data.linkage != Linkage::Weak;
+            if is_global && (is_defined || self.is_referenced[symbol.index()]) {
+                line!(self, "\t.globl ", name);
+            }
         }
     }
 
@@ -236,7 +276,9 @@ impl<'a> AssemblyWriter<'a> {
         {
             let (name, is_referenced) =
                 (&self.names[symbol.index()], self.is_referenced[symbol.index()]);
-            if data.linkage == Linkage::Weak {
+            if self.spelled_out.contains_key(&symbol) {
+                continue;
+            } else if data.linkage == Linkage::Weak {
                 line!(self, "\t.weak ", name);
             } else if is_referenced && *name != self.reference_names[symbol.index()] {
                 // Otherwise `.weakref` would make it weak.
@@ -269,17 +311,30 @@ impl<'a> AssemblyWriter<'a> {
     }
 
     fn plain_bytes(&mut self, data: &Data, start: u64, end: u64) {
-        let stored = data.bytes.len() as u64;
-        let bytes = &data.bytes[start.min(stored) as usize..end.min(stored) as usize];
-        let mut text =
-            bytes[..bytes.iter().rposition(|&b| b != 0).map_or(0, |last| last + 1)].to_vec();
-        let mut zeros = end - start - text.len() as u64;
-        if zeros < 8 && !text.is_empty() {
-            text.resize(text.len() + std::mem::take(&mut zeros) as usize, 0);
+        let mut written = start;
+        for (offset, bytes) in data.bytes.runs_within(start..end) {
+            let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { continue };
+            self.zeros(offset - written);
+            written = offset + last as u64 + 1;
+            // A few last zeros go with the rest, so that a string reads as one.
+            let is_short = bytes.len() < 4096 && data.bytes.end() <= offset + bytes.len() as u64;
+            match Some(end - written).filter(|&count| count < 8 && is_short) {
+                Some(count) => {
+                    write_bytes(
+                        &mut self.out,
+                        &[&bytes[..=last], &[0; 8][..count as usize]].concat(),
+                    );
+                    return;
+                }
+                None => write_bytes(&mut self.out, &bytes[..=last]),
+            }
         }
-        write_bytes(&mut self.out, &text);
-        if zeros != 0 {
-            line!(self, format!("\t.zero {zeros}"));
+        self.zeros(end - written);
+    }
+
+    fn zeros(&mut self, count: u64) {
+        if count != 0 {
+            line!(self, format!("\t.zero {count}"));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use sedge_asm::{Architecture, quote_name};
-use sedge_dag::module::Linkage;
+use sedge_dag::module::{Definition, Linkage, Visibility};
 use sedge_dag::{Error, Module, Result, Symbol};
 
 use crate::placement::Placement;
@@ -30,8 +30,30 @@ pub(super) fn own_name(module: &Module, symbol: Symbol) -> Result<Box<[u8]>> {
     let name = module.assembly_name(symbol);
     match module.symbols[symbol].linkage {
         Linkage::Private if !suits_operands(&name) => Ok(numbered(symbol)),
+        _ if name.contains(&b'\n') => Ok(format!(".L$named{}", symbol.index()).into_bytes().into()),
         _ => quote(&name),
     }
+}
+
+/// The name of `symbol` as a string, if it has a line break.
+///
+/// The GNU assembler takes such a string in `.set`, `.globl`, `.comm` and `.weakref`, but not as a
+/// label or an operand, nor in `.weak` or `.hidden`.
+pub(super) fn spelled_out(module: &Module, symbol: Symbol) -> Result<Option<Vec<u8>>> {
+    let (data, name) = (&module.symbols[symbol], module.assembly_name(symbol));
+    if data.linkage == Linkage::Private || !name.contains(&b'\n') {
+        return Ok(None);
+    }
+    let is_weak =
+        data.linkage == Linkage::Weak && !matches!(data.definition, Definition::Elsewhere);
+    if is_weak || data.visibility != Visibility::Default || name.contains(&0) {
+        let name = String::from_utf8_lossy(&name);
+        return Err(Error::Invalid(format!(
+            "assembly cannot express the name {name:?} on a weak, hidden or protected symbol; \
+             write an object"
+        )));
+    }
+    Ok(Some(super::string(&name)))
 }
 
 /// Whether the GNU assembler reads the name in an operand, where it heeds some marks even in quotes.

@@ -206,7 +206,9 @@ impl Linker<'_> {
 
     fn fill_section(&mut self, id: SectionId, section: &Section) -> Result<()> {
         let start = self.layout.sections[id];
-        self.program.memory.write(start, &section.bytes);
+        for (offset, bytes) in section.bytes.runs() {
+            self.program.memory.write(start + offset as usize, bytes);
+        }
         for field in &section.relocations {
             let offset = start + field.offset as usize;
             let value = self.value(field, self.program.memory.start() + offset);

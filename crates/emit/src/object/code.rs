@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use object::elf;
+use sedge_asm::parse::LARGEST_EXPANSION;
 use sedge_asm::{
     Binding, Code, Expression, Formula, Label, NameData, NameKind, NameValue, NamedSection, Place,
     Section, Target, Unwind, Visibility,
@@ -13,6 +14,9 @@ use super::{Field, Home, ObjectBuilder, SectionId, SymbolId, Value};
 use crate::dwarf::{Address, FunctionLines};
 use crate::frames::Handler;
 use crate::placement::{Group, SectionKey};
+
+/// How much of each function's expansion does not count towards the module's.
+const FREE_EXPANSION: usize = 1 << 18;
 
 /// Code whose chunks are in their sections.
 struct Placed<'a> {
@@ -76,6 +80,12 @@ impl ObjectBuilder<'_> {
         owner: Option<Symbol>,
         main: (SectionId, u64),
     ) -> Result<()> {
+        self.expansion += code.expansion.saturating_sub(FREE_EXPANSION);
+        if self.expansion > LARGEST_EXPANSION {
+            let limit = LARGEST_EXPANSION >> 20;
+            let message = format!("the module's assembly expands to more than {limit} MiB of data");
+            return Err(Error::Invalid(message));
+        }
         let names = code.names.values().map(|name| self.object.symbols.named(&name.text)).collect();
         let mut placed = Placed { code, starts: SmallVec::from_slice(&[main]), names };
         for chunk in &code.chunks[1..] {
@@ -171,7 +181,7 @@ impl ObjectBuilder<'_> {
             return Ok(Home::Common { align });
         }
         let section = self.section(SectionKey::named(b".bss"));
-        Ok(Home::Section(section, self.append_padded(section, align, &[], size)?))
+        Ok(Home::Section(section, self.reserve(section, align, size)?))
     }
 
     /// `expression` in terms of the object's symbols, for a field that holds `formula` of it.

@@ -49,7 +49,8 @@ impl ObjectBuilder<'_> {
         align: u64,
         data: &Data,
     ) -> Result<u64> {
-        let start = self.append_padded(section, align, &data.bytes, data.size)?;
+        let start = self.reserve(section, align, data.size)?;
+        self.object.sections[section].store(start, data)?;
         let architecture = self.object.architecture;
         for reference in &data.references {
             let relocation = match reference.size {

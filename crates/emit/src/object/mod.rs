@@ -14,15 +14,18 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use hashbrown::HashMap;
 use object::elf;
 use sedge_asm::{Architecture, Relocation};
-use sedge_dag::{Error, Module, Result, Symbol};
+use sedge_dag::module::Data;
+use sedge_dag::{Error, Image, Module, Result, Symbol};
 
 pub(crate) use self::symbols::{Home, SymbolEntry, SymbolId, Symbols};
 use crate::dwarf::{self, FunctionLines};
 use crate::frames::{self, Frames};
 use crate::placement::{Placement, SectionKey};
 
-/// The most bytes that one section may hold, unless it is all zeros that the file leaves out.
-const SECTION_LIMIT: u64 = 1 << 32;
+/// The most bytes that an object may hold, apart from the zeroed sections that the file leaves out.
+const STORED_LIMIT: u64 = 1 << 32;
+/// Padding in code is no-ops if it is shorter than this, and otherwise zeros, which take no memory.
+const LONGEST_NOPS: u64 = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SectionId(u32);
@@ -43,8 +46,38 @@ pub(crate) struct Section {
     pub align: u64,
     pub size: u64,
     /// Empty if the file leaves the section out.
-    pub bytes: Vec<u8>,
+    pub bytes: Image,
     pub relocations: Vec<Field>,
+}
+
+impl Section {
+    /// The `len` bytes at `offset`, to be written.
+    fn window(&mut self, offset: u64, len: usize) -> Result<&mut [u8]> {
+        self.bytes.window(offset, len).map_err(|_| self.key.refuse("does not fit in memory"))
+    }
+
+    /// Puts the bytes of `data` at `start`, in room that was just reserved.
+    fn store(&mut self, start: u64, data: &Data) -> Result<()> {
+        if self.key.kind == elf::SHT_NOBITS {
+            return self.expect_zeros(data.bytes.is_zero());
+        }
+        // A field may be filled in later, so its bytes must be stored even though they are zeros.
+        let mut done = 0;
+        for field in data.references.iter().map(Some).chain([None]) {
+            let end = field.map_or(data.size, |field| field.offset);
+            let copied = self.bytes.append(start, &data.bytes, done..end);
+            copied.map_err(|_| self.key.refuse("does not fit in memory"))?;
+            if let Some(field) = field {
+                self.window(start + end, field.size.into())?;
+                done = end + u64::from(field.size);
+            }
+        }
+        Ok(())
+    }
+
+    fn expect_zeros(&self, is_zero: bool) -> Result<()> {
+        if is_zero { Ok(()) } else { Err(self.key.refuse("can hold only zeros")) }
+    }
 }
 
 /// A field that is to hold `value`.
@@ -85,6 +118,10 @@ pub struct ObjectBuilder<'a> {
     sizes: Vec<(SymbolId, Value)>,
     frames: Frames,
     lines: Vec<FunctionLines>,
+    /// The size so far of the sections that the file holds.
+    stored: u64,
+    /// What the assembly of all functions has expanded to so far.
+    expansion: usize,
 }
 
 impl<'a> ObjectBuilder<'a> {
@@ -103,6 +140,8 @@ impl<'a> ObjectBuilder<'a> {
             sizes: Vec::new(),
             frames: Frames::new(&architecture.frames),
             lines: Vec::new(),
+            stored: 0,
+            expansion: 0,
         }
     }
 
@@ -193,7 +232,7 @@ impl<'a> ObjectBuilder<'a> {
             if key.group.is_none() {
                 self.sections_by_name.entry(key.name.clone()).or_insert(sections.next_key());
             }
-            let (bytes, relocations) = (Vec::new(), Vec::new());
+            let (bytes, relocations) = (Image::default(), Vec::new());
             sections.push(Section {
                 key: key.clone(),
                 symbol,
@@ -206,32 +245,35 @@ impl<'a> ObjectBuilder<'a> {
     }
 
     /// Appends `bytes` at the next multiple of `align`, and gives their offset.
-    fn append(&mut self, section: SectionId, align: u64, bytes: &[u8]) -> Result<u64> {
-        self.append_padded(section, align, bytes, bytes.len() as u64)
+    fn append(&mut self, id: SectionId, align: u64, bytes: &[u8]) -> Result<u64> {
+        let start = self.reserve(id, align, bytes.len() as u64)?;
+        let section = &mut self.object.sections[id];
+        if section.key.kind == elf::SHT_NOBITS {
+            section.expect_zeros(bytes.iter().all(|&byte| byte == 0))?;
+        } else if !bytes.is_empty() {
+            section.window(start, bytes.len())?.copy_from_slice(bytes);
+        }
+        Ok(start)
     }
 
-    /// As [`Self::append`], with zeros after the bytes to make `size`.
-    fn append_padded(&mut self, id: SectionId, align: u64, bytes: &[u8], size: u64) -> Result<u64> {
+    /// Appends `size` zeros at the next multiple of `align`, and gives their offset.
+    fn reserve(&mut self, id: SectionId, align: u64, size: u64) -> Result<u64> {
         let section = &mut self.object.sections[id];
-        let refuse = |why| section.key.refuse(why);
-        let start = section.size.next_multiple_of(align);
         let is_stored = section.key.kind != elf::SHT_NOBITS;
-        let limit = if is_stored { SECTION_LIMIT } else { i64::MAX as u64 };
-        let end = start.checked_add(size).filter(|&end| end <= limit);
-        let end =
-            end.ok_or_else(|| refuse("is too large: the limit is 4 GiB, unless it is zeroed"))?;
+        let limit =
+            if is_stored { section.size + (STORED_LIMIT - self.stored) } else { i64::MAX as u64 };
+        let start = section.size.next_multiple_of(align);
+        let Some(end) = start.checked_add(size).filter(|&end| end <= limit) else {
+            let why = "is too large: an object may hold 4 GiB, besides its zeroed sections";
+            return Err(section.key.refuse(why));
+        };
         if is_stored {
-            let padding = section.bytes.len()..start as usize;
-            let growth = end as usize - section.bytes.len();
-            section.bytes.try_reserve(growth).map_err(|_| refuse("does not fit in memory"))?;
-            section.bytes.resize(start as usize, 0);
-            if section.key.has(elf::SHF_EXECINSTR) {
-                (self.object.architecture.fill_with_nops)(&mut section.bytes[padding]);
+            self.stored += end - section.size;
+            let padding = start - section.size;
+            if section.key.has(elf::SHF_EXECINSTR) && (1..LONGEST_NOPS).contains(&padding) {
+                let padding = section.window(section.size, padding as usize)?;
+                (self.object.architecture.fill_with_nops)(padding);
             }
-            section.bytes.extend_from_slice(bytes);
-            section.bytes.resize(end as usize, 0);
-        } else if bytes.iter().any(|&byte| byte != 0) {
-            return Err(refuse("can hold only zeros"));
         }
         (section.size, section.align) = (end, section.align.max(align));
         Ok(start)

@@ -268,7 +268,7 @@ impl Object {
                 "{number} does not fit a {size}-byte field in {name}"
             )));
         }
-        field.relocation.store(&mut section.bytes[field.offset as usize..], number);
+        field.relocation.store(section.window(field.offset, field.relocation.size.into())?, number);
         Ok(None)
     }
 

@@ -14,6 +14,8 @@ const UNABBREVIATED: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
 /// The widest fixed field, chunk of a variable field, or abbreviation id.
 const WIDEST_CHUNK: u64 = 32;
+/// Literal fields take no bits of a record, so their number must be bounded. LLVM uses some thirty.
+const LONGEST_ABBREVIATION: usize = 128;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// The error for bitcode that no LLVM wrote.
@@ -203,7 +205,8 @@ impl Abbreviation {
         let invalid = || malformed("an invalid abbreviation");
         let mut scalars = Vec::new();
         let mut tail = Tail::None;
-        for left in (0..bits.count(5)?).rev() {
+        let count = Some(bits.count(5)?).filter(|&count| count <= LONGEST_ABBREVIATION);
+        for left in (0..count.ok_or_else(invalid)?).rev() {
             if bits.fixed(1) == 1 {
                 scalars.push(Scalar::literal(bits.variable(8)));
                 continue;

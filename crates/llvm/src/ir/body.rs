@@ -49,6 +49,13 @@ pub struct Body {
 }
 
 impl Body {
+    /// The number of instructions, and of the items in their lists.
+    pub fn size(&self) -> usize {
+        let listed =
+            self.values.len() + self.incoming.len() + self.cases.len() + self.targets.len();
+        self.insts.len() + self.params.len() + listed
+    }
+
     /// Empties the body for a function of `module`, keeping its memory.
     pub(crate) fn reset(&mut self, module: &Module<'_>) {
         self.params.clear();

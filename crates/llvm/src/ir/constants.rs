@@ -1,5 +1,8 @@
 //! Constants, stored flat and viewed through [`Constant`].
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use super::{BinaryOp, BlockId, CastOp, Flags, GlobalId, List, TypeId, Value, ValueKind};
 
 /// A constant, without its type.
@@ -128,6 +131,8 @@ pub(crate) struct ConstantPool {
     pub operands: Vec<Value>,
     pub words: Vec<u64>,
     pub bytes: Vec<u8>,
+    /// Where `bytes` go once a module's pool is complete, so that variables can share them.
+    pub frozen: Option<Arc<Vec<u8>>>,
     /// How deeply each entry nests, as the verifier found.
     pub depths: Vec<u16>,
 }
@@ -139,6 +144,23 @@ impl ConstantPool {
         self.words.clear();
         self.bytes.clear();
         self.depths.clear();
+    }
+
+    /// Ends the reading of a module's pool.
+    pub fn freeze(&mut self) {
+        self.bytes.shrink_to_fit();
+        self.frozen = Some(Arc::new(std::mem::take(&mut self.bytes)));
+    }
+
+    /// Where the bytes of `value` are, if it is a [`Constant::Data`] of this frozen pool.
+    pub fn shared_bytes(&self, value: Value) -> Option<(&Arc<Vec<u8>>, Range<usize>)> {
+        let ValueKind::ModuleConstant(index) = value.kind() else { return None };
+        let Stored::Data(bytes) = self.entries[index as usize].1 else { return None };
+        Some((self.frozen.as_ref()?, bytes.range()))
+    }
+
+    fn bytes(&self, list: List<u8>) -> &[u8] {
+        &self.frozen.as_deref().unwrap_or(&self.bytes)[list.range()]
     }
 
     /// The value that names the entry at `index`.
@@ -165,7 +187,7 @@ impl ConstantPool {
             Stored::Float { low, high } => {
                 Constant::Float(u128::from(high) << 64 | u128::from(low))
             }
-            Stored::Data(bytes) => Constant::Data(&self.bytes[bytes.range()]),
+            Stored::Data(bytes) => Constant::Data(self.bytes(bytes)),
             Stored::Aggregate(members) => Constant::Aggregate(&self.operands[members.range()]),
             Stored::Splat(lane) => Constant::Splat(lane),
             Stored::Cast { op, value } => Constant::Cast { op, value },
@@ -187,8 +209,8 @@ impl ConstantPool {
             Stored::DsoLocalEquivalent(function) => Constant::DsoLocalEquivalent(function),
             Stored::NoCfi(function) => Constant::NoCfi(function),
             Stored::InlineAsm { template, constraints, flags } => Constant::InlineAsm(InlineAsm {
-                template: &self.bytes[template.range()],
-                constraints: &self.bytes[constraints.range()],
+                template: self.bytes(template),
+                constraints: self.bytes(constraints),
                 flags,
             }),
         }

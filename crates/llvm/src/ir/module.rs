@@ -17,6 +17,8 @@ use crate::read::Source;
 pub struct Module<'a> {
     /// The name of the input, for messages.
     pub name: String,
+    /// The size of the input in bytes.
+    pub input_size: usize,
     pub source_file_name: Bytes<'a>,
     /// Empty if the module states none.
     pub triple: Bytes<'a>,
@@ -37,6 +39,7 @@ impl<'a> Module<'a> {
     pub(crate) fn new(name: &str, source: Source<'a>) -> Self {
         Self {
             name: name.to_owned(),
+            input_size: 0,
             source_file_name: name.as_bytes().to_vec().into(),
             triple: Bytes::default(),
             assembly: Vec::new(),

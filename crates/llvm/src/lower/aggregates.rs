@@ -149,6 +149,7 @@ impl Lowering<'_> {
         match constant {
             Constant::Aggregate(members) => {
                 for (index, &member) in (0..).zip(members) {
+                    self.check_growth()?;
                     let offset = types.member_offset(ty, index);
                     let address = self.offset_address(address, offset);
                     self.store_operand(member, address, access.at_offset(offset))?;
@@ -156,6 +157,7 @@ impl Lowering<'_> {
             }
             Constant::Data(bytes) => {
                 for (offset, word) in (0..).step_by(8).zip(bytes.chunks(8)) {
+                    self.check_growth()?;
                     let (address, word) = (
                         self.offset_address(address, offset),
                         self.number(Type::int(word.len() as u32 * 8), word),

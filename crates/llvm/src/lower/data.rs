@@ -1,15 +1,22 @@
 //! Module constants as bytes and references for the linker.
 
+use std::cell::Cell;
+
 use sedge_dag::module::{Data, Reference};
-use sedge_dag::{Result, Symbol};
+use sedge_dag::{Image, Result, Symbol};
 
 use super::{ModuleMap, invalid, unsupported};
 use crate::ir::{self, BinaryOp, CastOp, Constant, GlobalKind, Type, TypeId};
+use crate::limits;
 
 /// The most operations in one constant expression, counting shared ones at each use.
 const EXPRESSION_SIZE: u32 = 1 << 16;
-/// How far into a variable a byte that is not zero may lie.
-const INITIALIZED_BYTES: u64 = 1 << 32;
+/// What each member of an initializer counts as, in bytes, besides its own size.
+const MEMBER_COST: u64 = 8;
+/// What each step in evaluating an expression counts as: about the size of the reference it makes.
+const STEP_COST: u64 = 48;
+/// An array of at least this many bytes stays in the reader's memory.
+const SHARED_BYTES: usize = 4096;
 
 /// `target + addend - base`: all that a linker can compute.
 #[derive(Clone, Copy, Default)]
@@ -60,6 +67,8 @@ impl Sum {
 pub(super) struct Constants<'a> {
     pub source: &'a ir::Module<'a>,
     pub map: &'a ModuleMap,
+    /// How many bytes the module's initializers have taken so far.
+    pub spent: &'a Cell<u64>,
 }
 
 impl Constants<'_> {
@@ -105,16 +114,23 @@ impl Constants<'_> {
         let ty = self.source.type_of(value);
         let layout = self.source.types.layout(ty);
         let size = layout.store_size() as usize;
+        self.spend(MEMBER_COST)?;
         match self.source.constant(value) {
             _ if size == 0 => Ok(()),
             Some(Constant::Zero | Constant::Undef | Constant::Poison) => Ok(()),
-            Some(Constant::Int(bits)) => put(data, offset, &bits.to_le_bytes()[..size]),
-            Some(Constant::Float(bits)) => put(data, offset, &bits.to_le_bytes()[..size]),
+            Some(Constant::Int(bits)) => self.put(data, offset, &bits.to_le_bytes()[..size]),
+            Some(Constant::Float(bits)) => self.put(data, offset, &bits.to_le_bytes()[..size]),
             Some(Constant::WideInt(words)) => {
                 let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-                put(data, offset, &bytes.take(size).collect::<Vec<_>>())
+                self.put(data, offset, &bytes.take(size).collect::<Vec<_>>())
             }
-            Some(Constant::Data(bytes)) => put(data, offset, bytes),
+            Some(Constant::Data(bytes)) => match self.source.constants.shared_bytes(value) {
+                Some((buffer, range)) if bytes.len() >= SHARED_BYTES => {
+                    data.bytes.share(offset, buffer, range);
+                    self.spend(bytes.len() as u64)
+                }
+                _ => self.put(data, offset, bytes),
+            },
             Some(Constant::Aggregate(members)) => {
                 self.write_members(data, offset, ty, members.iter().copied())
             }
@@ -163,8 +179,10 @@ impl Constants<'_> {
                 continue;
             }
             let alone = self.data(lane)?;
-            for (position, &byte) in (offset + start / 8..).zip(&alone.bytes) {
-                put(data, position, &(u16::from(byte) << (start % 8)).to_le_bytes())?;
+            for (within, bytes) in alone.bytes.runs() {
+                for (position, &byte) in (offset + start / 8 + within..).zip(bytes) {
+                    self.put(data, position, &(u16::from(byte) << (start % 8)).to_le_bytes())?;
+                }
             }
         }
         Ok(())
@@ -178,9 +196,12 @@ impl Constants<'_> {
         bits: u64,
     ) -> Result<()> {
         let size = bits.div_ceil(8) as u8;
-        match self.evaluate(value, &mut { EXPRESSION_SIZE }) {
+        let mut budget = EXPRESSION_SIZE;
+        let sum = self.evaluate(value, &mut budget);
+        self.spend(STEP_COST * u64::from(EXPRESSION_SIZE - budget))?;
+        match sum {
             Some(Sum { target: None, base: None, addend, .. }) => {
-                put(data, offset, &zero_extend(addend, bits).to_le_bytes()[..size.into()])
+                self.put(data, offset, &zero_extend(addend, bits).to_le_bytes()[..size.into()])
             }
             Some(Sum { target: Some(target), base, addend, accepts_stub })
                 if matches!(bits, 8 | 16 | 32 | 64) =>
@@ -197,6 +218,31 @@ impl Constants<'_> {
             }
             _ => Err(unsupported("an initializer that the linker cannot compute")),
         }
+    }
+
+    /// Sets the bits of `bytes` at `offset`, and keeps the data's bytes from ending in zeros.
+    fn put(self, data: &mut Data, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.spend(bytes.len() as u64)?;
+        let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { return Ok(()) };
+        // Some of the zeros before it may be stored too.
+        self.spend(offset.saturating_sub(data.bytes.end()).min(Image::SHORTEST_GAP))?;
+        let window = data.bytes.window(offset, last + 1);
+        let window = window.map_err(|_| invalid("its initializer does not fit in memory"))?;
+        window.iter_mut().zip(bytes).for_each(|(old, new)| *old |= new);
+        Ok(())
+    }
+
+    fn spend(self, bytes: u64) -> Result<()> {
+        let (least, growth) = (limits::INITIALIZER_BYTES, limits::INITIALIZER_GROWTH);
+        self.spent.set(self.spent.get() + bytes);
+        if self.spent.get() > least + growth * self.source.input_size as u64 {
+            return Err(invalid(format_args!(
+                "the initializers are too large: the limit is {} MiB, and {growth} bytes more for \
+                 each of the input",
+                least >> 20
+            )));
+        }
+        Ok(())
     }
 
     /// The value of an integer of up to 64 bits or a pointer, if a linker can compute it.
@@ -267,18 +313,4 @@ impl Constants<'_> {
 
 fn zero_extend(number: i64, bits: u64) -> u64 {
     number as u64 & u64::MAX >> (64 - bits)
-}
-
-/// Sets the bits of `bytes` at `offset`, and keeps the data's bytes from ending in zeros.
-fn put(data: &mut Data, offset: u64, bytes: &[u8]) -> Result<()> {
-    let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { return Ok(()) };
-    let (start, end) = (offset as usize, offset as usize + last + 1);
-    if end as u64 > INITIALIZED_BYTES
-        || data.bytes.try_reserve(end.saturating_sub(data.bytes.len())).is_err()
-    {
-        return Err(invalid(format_args!("an initializer of {end} bytes is too large")));
-    }
-    data.bytes.resize(end.max(data.bytes.len()), 0);
-    data.bytes[start..end].iter_mut().zip(bytes).for_each(|(old, new)| *old |= new);
-    Ok(())
 }

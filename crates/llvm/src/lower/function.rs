@@ -122,6 +122,7 @@ impl<'a> Lowering<'a> {
 
     #[inline(never)]
     pub fn run(mut self) -> Result<()> {
+        self.builder.graph.input_size = self.body.size();
         self.refuse_unsupported_attributes()?;
         self.receive_arguments()?;
         let has_locations = self.describe_function();
@@ -144,6 +145,12 @@ impl<'a> Lowering<'a> {
         self.finish_trampolines()?;
         self.builder.finish();
         Ok(())
+    }
+
+    /// Fails if the graph is far larger than the body. Whatever may make many nodes asks this first.
+    #[inline]
+    pub fn check_growth(&self) -> Result<()> {
+        self.builder.graph.check_growth()
     }
 
     fn refuse_unsupported_attributes(&self) -> Result<()> {

@@ -1,7 +1,9 @@
 //! Stack allocation, loads and stores.
 
 use cranelift_entity::EntityRef;
+use hashbrown::HashSet;
 use sedge_dag::{Access, Flags, Node, Op, Result, SlotData, Type, Value};
+use smallvec::SmallVec;
 
 use super::function::Lowering;
 use super::symbols::number_attribute;
@@ -174,13 +176,18 @@ impl Lowering<'_> {
 
     /// Whether `ty` is, or has among its fields, an array whose element and length pass `test`.
     fn has_array(&self, ty: TypeId, test: &impl Fn(TypeId, u64) -> bool) -> bool {
-        match self.source[ty] {
-            ir::Type::Array { element, len } => test(element, len),
-            ir::Type::Struct { ref fields, .. } => {
-                fields.iter().any(|&field| self.has_array(field, test))
+        // Structures may share their fields' types so often that only visiting each once will end.
+        let (mut waiting, mut seen) = (SmallVec::<[TypeId; 16]>::from_slice(&[ty]), HashSet::new());
+        while let Some(ty) = waiting.pop() {
+            match self.source[ty] {
+                ir::Type::Array { element, len } if test(element, len) => return true,
+                ir::Type::Struct { ref fields, .. } if seen.insert(ty) => {
+                    waiting.extend_from_slice(fields);
+                }
+                _ => {}
             }
-            _ => false,
         }
+        false
     }
 
     /// Whether the result of `inst` serves as more than the address of loads and stores.

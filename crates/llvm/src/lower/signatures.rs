@@ -11,8 +11,8 @@ use super::function::Lowering;
 use super::{invalid, unsupported};
 use crate::ir::{self, CallingConvention, ParamAttributes, ParamFlags, TypeId, ValueKind};
 
-/// The most scalars and vectors in one parameter.
-const PASSED_LEAVES: usize = 1 << 20;
+/// The most scalars and vectors in the parameters of one function or call.
+const PASSED_LEAVES: usize = crate::limits::PARAMETERS as usize;
 
 const ROLES: [(ParamFlags, Role); 5] = [
     (ParamFlags::STRUCT_RET, Role::ResultAddress),
@@ -67,6 +67,10 @@ pub(super) fn extension(flags: ParamFlags) -> Extension {
     } else {
         Extension::None
     }
+}
+
+fn too_many_values() -> sedge_dag::Error {
+    unsupported(format_args!("parameters of more than {PASSED_LEAVES} values"))
 }
 
 fn with_role(role: Role) -> AbiValue {
@@ -127,7 +131,10 @@ impl Lowering<'_> {
             signature
                 .params
                 .extend(self.passed_leaves(ty)?.iter().map(|leaf| AbiValue::new(leaf.ty)));
-            return Ok(());
+            if signature.params.len() > PASSED_LEAVES {
+                return Err(too_many_values());
+            }
+            return self.check_growth();
         }
         let flags = attributes.flags;
         if flags.intersects(ParamFlags::IN_ALLOCA | ParamFlags::PREALLOCATED) {
@@ -162,9 +169,7 @@ impl Lowering<'_> {
 
     pub fn passed_leaves(&self, ty: TypeId) -> Result<Leaves> {
         let leaves = self.leaves_up_to(ty, PASSED_LEAVES)?;
-        leaves.ok_or_else(|| {
-            unsupported(format_args!("a parameter of more than {PASSED_LEAVES} values"))
-        })
+        leaves.ok_or_else(too_many_values)
     }
 
     /// Gives the graph its signature, and each parameter its nodes.

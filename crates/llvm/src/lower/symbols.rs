@@ -1,5 +1,7 @@
 //! The module apart from its bodies: symbols, their linkage and definitions, and the module's flags.
 
+use std::cell::Cell;
+
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::module::{
@@ -43,6 +45,7 @@ pub fn lower_module(source: &ir::Module<'_>, settings: &Settings) -> Result<(Mod
         module,
         map: ModuleMap::default(),
         cpus: HashMap::new(),
+        initializer_bytes: Cell::new(0),
     };
     lowering.declare()?;
     for (id, global) in source.globals.iter() {
@@ -118,6 +121,7 @@ struct ModuleLowering<'a> {
     map: ModuleMap,
     /// By the values of `"target-cpu"` and `"target-features"`.
     cpus: HashMap<[Option<&'a [u8]>; 2], Cpu>,
+    initializer_bytes: Cell<u64>,
 }
 
 impl<'a> ModuleLowering<'a> {
@@ -281,7 +285,7 @@ impl<'a> ModuleLowering<'a> {
     }
 
     fn constants(&self) -> Constants<'_> {
-        Constants { source: self.source, map: &self.map }
+        Constants { source: self.source, map: &self.map, spent: &self.initializer_bytes }
     }
 
     fn define(&mut self, id: GlobalId, global: &'a Global<'a>) -> Result<()> {
@@ -317,7 +321,7 @@ impl<'a> ModuleLowering<'a> {
         let key = match (variable.constant, contents.references.is_empty()) {
             (true, true) => "rodata-section",
             (true, false) => "relro-section",
-            (false, true) if contents.bytes.is_empty() => "bss-section",
+            (false, true) if contents.bytes.is_zero() => "bss-section",
             (false, _) => "data-section",
         };
         if let Some(name) = self.source.attributes(variable.attributes).function.string(key) {

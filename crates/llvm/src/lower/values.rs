@@ -11,6 +11,7 @@ use crate::ir::{
     self, Constant, FloatKind, GlobalId, InstId, IntRange, ParamAttributes, ParamFlags, TypeId,
     ValueKind,
 };
+use crate::limits;
 
 /// The classes of `nofpclass` that are NaNs.
 const NAN_CLASSES: u16 = 0b11;
@@ -41,6 +42,9 @@ impl Lowering<'_> {
     #[inline(never)]
     fn rarer_type(&self, ty: TypeId) -> Result<Type> {
         let types = &self.source.types;
+        if types.layout(ty).bits > 128 {
+            self.check_growth()?;
+        }
         Ok(match types[ty] {
             ir::Type::Int(_) | ir::Type::Ptr { .. } => {
                 with_width(Type::I1, types.layout(ty).bits as u32)?
@@ -51,7 +55,12 @@ impl Lowering<'_> {
             ir::Type::Float(FloatKind::Double) => Type::float(FloatFormat::Double),
             ir::Type::Float(FloatKind::X87) => Type::float(FloatFormat::Extended),
             ir::Type::Float(FloatKind::Quad) => Type::float(FloatFormat::Quad),
-            ir::Type::Vector { element, len } if len <= Type::MAX_LANES => {
+            ir::Type::Vector { element, len } => {
+                let (lanes, bits) = (Type::MAX_LANES, limits::VECTOR_VALUE_BITS);
+                if len > lanes || types.layout(ty).bits > bits {
+                    let what = format_args!("a vector of more than {lanes} lanes or {bits} bits");
+                    return Err(unsupported(what));
+                }
                 self.ty(element)?.by(len)
             }
             _ => return Err(unsupported(format_args!("a value of type `{}`", types.display(ty)))),

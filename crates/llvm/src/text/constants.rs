@@ -1,5 +1,7 @@
 //! Constants: numbers, aggregates, addresses and expressions.
 
+use std::borrow::Cow;
+
 use num_bigint::{BigInt, Sign};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
@@ -80,7 +82,7 @@ impl Parser<'_, '_> {
                 if bytes.len() as u64 != len {
                     bail!("the string has {} bytes, but its type has {len}", bytes.len());
                 }
-                self.data(&bytes)?
+                self.data(bytes)?
             }
             (b"dso_local_equivalent", Type::Ptr { .. }) => {
                 Stored::DsoLocalEquivalent(self.global()?)
@@ -99,13 +101,20 @@ impl Parser<'_, '_> {
         })
     }
 
-    fn data(&mut self, bytes: &[u8]) -> Fallible<Stored> {
+    fn data(&mut self, bytes: Cow<'_, [u8]>) -> Fallible<Stored> {
         let pool = &mut self.body.constants.bytes;
         let start = pool.len();
         if u32::try_from(start + bytes.len()).is_err() {
             bail!("the module has too many constants");
         }
-        pool.extend_from_slice(bytes);
+        if bytes.len() > pool.capacity() {
+            // The larger of the two stays where it is, as it may be huge.
+            let earlier = std::mem::replace(pool, bytes.into_owned());
+            pool.reserve_exact(start);
+            pool.splice(..0, earlier);
+        } else {
+            pool.extend_from_slice(&bytes);
+        }
         Ok(Stored::Data(List::since(start, pool)))
     }
 
@@ -114,7 +123,7 @@ impl Parser<'_, '_> {
         self.lexer.advance();
         let before = self.lexer.clone();
         if let Some(bytes) = self.plain_numbers(ty, close) {
-            return self.data(&bytes);
+            return self.data(bytes.into());
         }
         self.lexer = before;
         let (mut members, mut is_first) = (SmallVec::<[Value; 16]>::new(), true);
@@ -261,6 +270,10 @@ pub(super) fn integer_words(word: &[u8], bits: u32) -> Option<SmallVec<[u64; 2]>
         _ => BigInt::parse_bytes(word, 10)?,
     };
     let is_narrow = value.sign() != Sign::Minus && value.bits() <= bits.into();
+    // Wrapping fills every word, and so must not make much more than could be written out.
+    if !is_narrow && bits as usize > MAX_DIGITS {
+        return None;
+    }
     let wrapped = if is_narrow { value } else { value & ((BigInt::from(1) << bits) - 1) };
     let words: SmallVec<_> = wrapped.iter_u64_digits().collect();
     Some(if words.is_empty() { smallvec![0] } else { words })

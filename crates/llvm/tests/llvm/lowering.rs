@@ -28,10 +28,11 @@ fn count_in(text: &str, op: Op) -> usize {
 #[test]
 fn initializers_become_bytes_and_references() {
     let (module, _) = lower(include_bytes!("fixtures/globals.ll")).unwrap();
-    assert_eq!(contents(&module, "padded").bytes, [1, 0, 0, 0, 0, 0, 0, 0, 2]);
-    assert_eq!(contents(&module, "packed").bytes, [1, 2]);
-    assert_eq!(contents(&module, "bits").bytes, [0b101, 0b10]);
-    assert_eq!((contents(&module, "wide").bytes.len(), contents(&module, "wide").size), (9, 16));
+    let bytes = |name| contents(&module, name).bytes.runs().next().unwrap().1;
+    assert_eq!(bytes("padded"), [1, 0, 0, 0, 0, 0, 0, 0, 2]);
+    assert_eq!(bytes("packed"), [1, 2]);
+    assert_eq!(bytes("bits"), [0b101, 0b10]);
+    assert_eq!((contents(&module, "wide").bytes.end(), contents(&module, "wide").size), (9, 16));
     let field = contents(&module, "field").references[0];
     assert_eq!((field.target, field.addend, field.size), (symbol(&module, "padded"), 24, 8));
     let relative = contents(&module, "relative").references[0];

@@ -108,7 +108,9 @@ impl Machine<'_> {
 
     fn initialize(&mut self, address: u64, contents: &Data) -> Result<(), Stop> {
         let set = |bytes: &[u8]| bytes.iter().copied().map(Some).collect::<Vec<_>>();
-        self.memory.write(address, &set(&contents.bytes))?;
+        for (offset, bytes) in contents.bytes.runs() {
+            self.memory.write(address + offset, &set(bytes))?;
+        }
         contents.references.iter().try_for_each(|reference| {
             let target = address_of(reference.target).wrapping_add_signed(reference.addend);
             let value = target.wrapping_sub(reference.base.map_or(0, address_of)).to_le_bytes();

@@ -13,7 +13,7 @@ mod terminators;
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
 use sedge_dag::prediction::Predictor;
-use sedge_dag::{Access, Block, Call, Edge, Graph, Node, Op, Type, Uses, Value};
+use sedge_dag::{Access, Block, Call, Edge, Graph, Node, Op, Result, Type, Uses, Value};
 use sinking::Sinking;
 use smallvec::SmallVec;
 use stores::HeldStore;
@@ -78,7 +78,7 @@ struct Walk<'a, 'b> {
 impl WalkState {
     /// Gives the legal form of `old` to `rebuild`. Edges of `old` that have no weights get some.
     #[inline(never)]
-    pub(super) fn run(&mut self, old: &mut Graph, rebuild: &mut Rebuild<'_>) {
+    pub(super) fn run(&mut self, old: &mut Graph, rebuild: &mut Rebuild<'_>) -> Result<()> {
         self.predictor.run(old, &mut self.flow);
         self.uses.compute(old);
         self.terms.clear();
@@ -114,9 +114,10 @@ impl WalkState {
         let mut is_open = true;
         for block in old.blocks.keys() {
             if is_open || walk.begin_block(block) {
-                is_open = walk.fill_block(block);
+                is_open = walk.fill_block(block)?;
             }
         }
+        Ok(())
     }
 
     fn find_sole_arguments(&mut self, old: &Graph) {
@@ -172,7 +173,7 @@ impl Walk<'_, '_> {
 
     /// Rebuilds the nodes of `block`, and says whether the next block simply goes on from them.
     #[inline(never)]
-    fn fill_block(&mut self, block: Block) -> bool {
+    fn fill_block(&mut self, block: Block) -> Result<bool> {
         let (old, terminator) = (self.old, self.old.terminator(block));
         self.projected.0 = Value::NONE;
         if self.optimizes && old[terminator].op == Op::Branch {
@@ -185,13 +186,25 @@ impl Walk<'_, '_> {
             next = self.rebuild_opening(next);
             while let Some(value) = self.state.sinking.take_next(block) {
                 self.rebuild_node(value);
+                self.check_growth()?;
             }
         }
+        let next_check = self.rebuild.builder.graph.value_count() + span.len();
         for value in next..end {
             self.visit(Value::from_u32(value));
+            // Most nodes become one node, and then the check is not worth its time.
+            if self.rebuild.builder.graph.value_count() > next_check {
+                self.check_growth()?;
+            }
         }
         self.release_stores();
-        self.terminate(block, terminator)
+        self.check_growth()?;
+        Ok(self.terminate(block, terminator))
+    }
+
+    #[inline]
+    fn check_growth(&self) -> Result<()> {
+        self.rebuild.builder.graph.check_growth()
     }
 
     /// Rebuilds the nodes from `first` on that must open their block, and says where they end.
