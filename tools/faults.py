@@ -49,7 +49,7 @@ def plant(crates: Path, name: str, fault: dict[str, str]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=int, default=5000, help="how many to try on each fault")
+    parser.add_argument("--programs", type=int, default=2000, help="how many to try on each fault")
     parser.add_argument("--at-least", type=int, default=18, help="fail if fewer faults are found")
     options = parser.parse_args()
 
@@ -69,7 +69,7 @@ def main() -> int:
         )
         return run.stdout.splitlines()[0][:120] if run.returncode else None
 
-    if failure := first_failure("none", 100):
+    if failure := first_failure("none", options.programs):
         raise SystemExit(f"with no fault: {failure}")
     found = 0
     for name in faults:

@@ -34,17 +34,9 @@ impl Signature {
 
     /// Often like the one before, so that tail calls between them are possible.
     pub fn random(index: usize, before: Option<&Self>, palette: &Palette, rng: &mut Rng) -> Self {
-        let conventions = [
-            "ccc",
-            "ccc",
-            "ccc",
-            "fastcc",
-            "tailcc",
-            "coldcc",
-            "preserve_mostcc",
-            "preserve_nonecc",
-            "win64cc",
-        ];
+        let rare = if palette.has_dynamic_frames { "tailcc" } else { "preserve_nonecc" };
+        let conventions =
+            ["ccc", "ccc", "ccc", "fastcc", "coldcc", "preserve_mostcc", "win64cc", rare, rare];
         let count = pick(rng, &[0, 1, 2, 3, 5, 8, 12, 20]);
         let param = |_| {
             let ty = palette.pick(rng);
@@ -65,10 +57,6 @@ impl Signature {
 
     pub fn is_entry(&self) -> bool {
         self.name == ENTRY
-    }
-
-    pub fn saves_registers(&self) -> bool {
-        self.convention != "preserve_nonecc"
     }
 
     /// Whether the result is just one `ty`.

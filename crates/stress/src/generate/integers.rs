@@ -70,6 +70,11 @@ impl Body<'_> {
                 let otherwise = self.operand(ty);
                 return self.select(&fits, &shifted, &otherwise);
             }
+            2 => {
+                // The same as masking, but the bits above an odd width are left as they were.
+                let high = self.binary("and", &raw, &ty.splat(-1 << bits.ilog2()));
+                self.binary("sub", &raw, &high.text)
+            }
             _ => self.binary("and", &raw, &ty.splat((1 << bits.ilog2()) - 1)),
         };
         self.binary(op, &a, &amount.text)

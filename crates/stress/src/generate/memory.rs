@@ -2,18 +2,14 @@
 
 use super::BUFFER_SIZE;
 use super::body::{Body, Val};
-use super::calls::Signature;
 use super::types::{Scalar, Ty};
 
 impl Body<'_> {
     /// Gives the function a buffer of its own, in a slot or in dynamic stack space.
     pub fn add_local_buffer(&mut self) {
-        // Such frames may need a base pointer, which every callee must then leave alone.
-        let mut involved = self.callees.iter().chain([self.signature]);
-        let may_be_odd = involved.all(Signature::saves_registers);
-        let align = if may_be_odd { self.pick(&[16, 16, 64]) } else { 16 };
-        let size = match self.rng.u8(..4) {
-            0 if may_be_odd => {
+        let align = self.pick(&[16, 16, 64]);
+        let size = match self.rng.u8(..3) {
+            0 if self.palette.has_dynamic_frames => {
                 let extra = self.load(Ty::int(8));
                 let extra = self.cast("zext", &extra, Ty::I64);
                 self.binary("add", &extra, &BUFFER_SIZE.to_string()).text

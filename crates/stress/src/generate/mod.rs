@@ -56,6 +56,9 @@ define i32 @main() {
 /// What one program is mostly made of, so that each kind of value meets its like.
 struct Palette {
     types: Vec<Ty>,
+    /// Whether frames may grow as they run. They may then need a base pointer, so no convention
+    /// may take every register.
+    has_dynamic_frames: bool,
 }
 
 impl Palette {
@@ -67,12 +70,22 @@ impl Palette {
         for _ in 0..vectors {
             types.extend([Ty::random_vector(rng); 3]);
         }
-        Self { types }
+        Self { types, has_dynamic_frames: rng.u8(..3) > 0 }
     }
 
     fn pick(&self, rng: &mut Rng) -> Ty {
         types::pick(rng, &self.types)
     }
+}
+
+/// Noise, with runs of the bytes that make carries travel, operands equal and results extreme.
+fn buffer_contents(rng: &mut Rng) -> impl Iterator<Item = u8> {
+    let noise_share = rng.u8(1..=4);
+    let runs = std::iter::repeat_with(move || match rng.u8(..4) < noise_share {
+        true => std::iter::repeat_with(|| rng.u8(..)).take(8).collect(),
+        false => vec![types::pick(rng, &[0, 0, 0xff, 0xff, 0x80, 0x7f]); rng.usize(1..24)],
+    });
+    runs.flatten().take(BUFFER_SIZE as usize)
 }
 
 /// The text of the program with this seed.
@@ -84,7 +97,7 @@ pub fn generate(seed: u64) -> String {
         let like = signatures.last().filter(|_| index > 0);
         signatures.push(Signature::random(index, like, &palette, &mut rng));
     }
-    let bytes: String = (0..BUFFER_SIZE).map(|_| format!("\\{:02X}", rng.u8(..))).collect();
+    let bytes: String = buffer_contents(&mut rng).map(|byte| format!("\\{byte:02X}")).collect();
     let mut text =
         format!("{SUPPORT}@buffer = global [{BUFFER_SIZE} x i8] c\"{bytes}\", align 64\n");
     for (index, signature) in signatures.iter().enumerate() {
