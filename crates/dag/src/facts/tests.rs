@@ -33,7 +33,7 @@ fn all_facts(ty: Type) -> Vec<(Facts, Vec<u64>)> {
 /// Checks `shape` on operands of type `from`, with every choice of facts for them.
 fn check(shape: Node, from: Type, arity: usize, choices: &[(Facts, Vec<u64>)]) {
     let module = Module::default();
-    let (mut graph, operands) = build(&module, &[from; 2][..arity], |_, values| values.to_vec());
+    let (mut graph, operands) = build(&module, &[from; 2], |_, values| values[..arity].to_vec());
     let node = Node::new(shape.op, shape.ty, &operands);
     let node = node.with_flags(shape.flags).with_detail(shape.detail);
     let results: Vec<Vec<_>> = (0..=from.mask())
@@ -41,8 +41,9 @@ fn check(shape: Node, from: Type, arity: usize, choices: &[(Facts, Vec<u64>)]) {
         .collect();
     for (left, lefts) in choices {
         for (right, rights) in if arity == 2 { choices } else { &choices[..1] } {
-            graph.entries[0].facts = left.well_defined();
-            graph.entries[1].facts = right.well_defined();
+            for (entry, facts) in graph.entries[..arity].iter_mut().zip([left, right]) {
+                entry.facts = facts.well_defined();
+            }
             let facts = Facts::infer(&graph, &module, &node);
             for (&a, &b) in lefts.iter().flat_map(|a| rights.iter().map(move |b| (a, b))) {
                 let holds = match results[a as usize][b as usize] {
