@@ -153,6 +153,11 @@ fn is_worth_trying(types: &[Type]) -> bool {
         || widths.all(|width| COMBINED_WIDTHS.contains(&width))
 }
 
+/// Whether `term` is zero, a power of two, or minus one.
+fn is_simple_factor(term: &Term) -> bool {
+    term.value().is_some_and(|bits| bits.count_ones() <= 1 || bits.count_ones() == term.width())
+}
+
 struct Prover {
     solver: Solver,
     effort: Effort,
@@ -168,7 +173,7 @@ impl Prover {
     /// Gives a verdict if the claim fails.
     fn check(&mut self, claim: &Claim, types: &[Type]) -> io::Result<Option<Verdict>> {
         let (width, whole) = (widest(types), claim.formula(&claim.failure()));
-        let is_hard = |product: &Term| product.0.operands.iter().all(|term| term.value().is_none());
+        let is_hard = |product: &Term| !product.0.operands.iter().any(is_simple_factor);
         let is_common = width <= NARROW_BITS || [16, 32, 64].contains(&width);
         if self.has_given_up
             || !whole.is_transparent()
