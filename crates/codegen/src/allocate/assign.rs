@@ -153,8 +153,7 @@ impl Assigner<'_> {
         let mut queue = std::mem::take(&mut self.state.queue);
         queue.clear();
         self.honour_fixed_partners();
-        for mention in &self.program.mentions {
-            let web = self.webs.of(mention.reg);
+        for &web in &self.webs.in_order {
             let home = &self.state.homes[web as usize];
             if home.reg != Reg::NONE || home.is_spilled {
                 continue;

@@ -482,13 +482,17 @@ impl Reader<'_> {
                 self.program.joins.push(index);
             }
         } else if info.is_unconstrained && inst.extra == 0 {
-            let [first, others @ ..] = inst.regs;
+            let [first, second, third, fourth, base, scaled] = inst.regs;
             if info.results == 0 {
                 self.read(first, index, Usage::USE, Reg::NONE);
             }
-            for reg in others {
-                self.read(reg, index, Usage::USE, Reg::NONE);
+            self.read(second, index, Usage::USE, Reg::NONE);
+            if [third, fourth] != [Reg::NONE; 2] {
+                self.read(third, index, Usage::USE, Reg::NONE);
+                self.read(fourth, index, Usage::USE, Reg::NONE);
             }
+            self.read(base, index, Usage::USE, Reg::NONE);
+            self.read(scaled, index, Usage::USE, Reg::NONE);
             if info.results != 0 {
                 self.write(first, index, Usage::DEF, Reg::NONE);
             }
@@ -509,10 +513,9 @@ impl Reader<'_> {
         let second = if commutes { inst.regs[2] } else { Reg::NONE };
         let others = if tie.is_some() { Usage::USE | Usage::LATE } else { Usage::USE };
         let extra = self.function.extra(inst).copied();
-        for (position, (&reg, &role)) in inst.regs.iter().zip(&info.roles).enumerate() {
-            if reg == Reg::NONE || role != Role::Use {
-                continue;
-            }
+        let count = inst.regs.iter().rposition(|&reg| reg != Reg::NONE).map_or(0, |last| last + 1);
+        let operands = || inst.regs[..count].iter().zip(&info.roles).enumerate();
+        for (position, (&reg, _)) in operands().filter(|(_, (_, role))| **role == Role::Use) {
             if reg == first || position == 2 && reg == second {
                 self.read(reg, index, Usage::USE, inst.regs[result]);
             } else {
@@ -520,12 +523,12 @@ impl Reader<'_> {
             }
         }
         for reg in info.uses.iter() {
-            self.read(reg, index, others, Reg::NONE);
+            self.read_physical(reg, index, others);
         }
         if let Some(extra) = extra {
             self.record_extra(&extra, index);
         }
-        for (position, (&reg, &role)) in inst.regs[..4].iter().zip(&info.roles).enumerate() {
+        for (position, (&reg, &role)) in operands() {
             if role != Role::Use {
                 let partner = if position == result { first } else { Reg::NONE };
                 self.write(reg, index, def_usage(role), partner);
@@ -542,7 +545,7 @@ impl Reader<'_> {
 
     fn record_extra(&mut self, extra: &Extra, index: u32) {
         for reg in extra.uses.iter() {
-            self.read(reg, index, Usage::USE, Reg::NONE);
+            self.read_physical(reg, index, Usage::USE);
         }
         // Here a tied result is early: a copy always fills it from its operand.
         for reads in [true, false] {
@@ -574,8 +577,16 @@ impl Reader<'_> {
             if seen.inst <= self.block_start && self.maker(reg).is_none() {
                 self.program.exposed.push((self.block, reg));
             }
-        } else if reg.is_physical() && !self.function.reserved.contains(reg) {
-            let so_far = Segment { from: 2 * self.block_start, to: mention.extent().to };
+        } else if reg.is_physical() {
+            self.read_physical(reg, inst, usage);
+        }
+    }
+
+    #[inline]
+    fn read_physical(&mut self, reg: Reg, inst: u32, usage: Usage) {
+        if !self.function.reserved.contains(reg) {
+            let to = Mention { reg, inst, usage, partner: Reg::NONE }.extent().to;
+            let so_far = Segment { from: 2 * self.block_start, to };
             self.taken.mark_backwards(so_far, RegSet::EMPTY.with(reg));
         }
     }

@@ -366,7 +366,7 @@ impl Writer<'_> {
         if is_tie_broken || has_more || original.opcode == Opcode::UNDEF {
             return false;
         }
-        self.function.insts.push(Inst { regs, ..*original });
+        self.function.insts.push_mut(*original).regs = regs;
         self.note(|| Step::Inst { inst: index, written: Box::new(Inst { regs, ..*original }) });
         true
     }

@@ -46,6 +46,8 @@ pub(super) struct Webs {
     pub webs: Vec<Web>,
     segments: Vec<Segment>,
     mentions: Vec<Mention>,
+    /// The webs that are mentioned, in the order of their first mentions.
+    pub in_order: Vec<WebId>,
     /// For each parameter, its position among those of its block.
     pub param_positions: Vec<u32>,
     /// See [`Liveness::is_exact`].
@@ -240,9 +242,17 @@ impl Webs {
         true
     }
 
-    /// The union of two lists of segments that do not overlap, at the end of the pool.
+    /// The union of two lists of segments that do not overlap. It may take the place of `large`.
     fn merge(&mut self, mut large: Span, small: Span) -> Span {
         let pool = &mut self.segments;
+        // Most joins are of a value and the one that takes over where it dies.
+        if let ([a], [b]) = (&pool[large.range()], &pool[small.range()])
+            && (a.to == b.from || b.to == a.from)
+        {
+            let both = Segment { from: a.from.min(b.from), to: a.to.max(b.to) };
+            pool[large.start as usize] = both;
+            return large;
+        }
         if large.end as usize != pool.len() {
             let start = pool.len() as u32;
             pool.extend_from_within(large.range());
@@ -271,6 +281,7 @@ impl Webs {
         if self.mentions.len() < total {
             self.mentions.resize(total, Mention::default());
         }
+        self.in_order.clear();
         self.param_positions.resize(self.webs.len(), 0);
         for (line, data) in program.blocks.iter().zip(function.blocks.values()) {
             for (position, param) in function.reg_pool[data.params.range()].iter().enumerate() {
@@ -279,6 +290,9 @@ impl Webs {
             for mention in &program.mentions[line.mentions.range()] {
                 let id = self.leaders[mention.reg.virtual_index()];
                 let web = &mut self.webs[id as usize];
+                if web.weight == 0.0 {
+                    self.in_order.push(id);
+                }
                 let on_edge = mention.usage.contains(Usage::ON_EDGE);
                 web.weight += if on_edge { 0.125 * line.frequency } else { line.frequency };
                 if on_edge && mention.usage.contains(Usage::READ) {

@@ -141,8 +141,7 @@ impl Encoder {
         let out = self.buffer.get_or_insert_with(|| Buffer::new(target.architecture()));
         out.clear();
         out.forbids_includes = input.module.options.forbid_includes;
-        let write = |inst: &Inst, context: &Context, out: &mut _| target.encode(inst, context, out);
-        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out, write)?.run()?;
+        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out)?.run()?;
         out.finish().map_err(|error| Error::Invalid(error.0))
     }
 
@@ -154,10 +153,7 @@ impl Encoder {
         names: &[Box<[u8]>],
     ) -> Result<Text> {
         let mut out = Listing::new(names, input.function.as_u32());
-        let write =
-            |inst: &Inst, context: &Context, out: &mut Listing| target.print(inst, context, out);
-        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out, write)?
-            .run()?;
+        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out)?.run()?;
         Ok(out.finish())
     }
 }

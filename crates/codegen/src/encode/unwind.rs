@@ -19,6 +19,9 @@ pub(super) fn restate(
         (false, true) => out.unwind(Unwind::CfaRegister(target.dwarf_register(new.base))),
         (false, false) => out.unwind(Unwind::Cfa(target.dwarf_register(new.base), new.offset)),
     }
+    if old.saved == new.saved {
+        return;
+    }
     for &(reg, home) in homes {
         match (old.saved.contains(reg), new.saved.contains(reg)) {
             (false, true) => out.unwind(Unwind::Saved(target.dwarf_register(reg), home)),

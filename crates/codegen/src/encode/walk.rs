@@ -1,6 +1,6 @@
 //! The walk over a function's blocks, in the order in which they are laid out.
 
-use sedge_asm::{Expression, Label, Line, Output, Section, Target, Unwind};
+use sedge_asm::{Buffer, Expression, Label, Line, Listing, Output, Section, Target, Unwind};
 use sedge_dag::module::{CodeModel, FunctionInfo};
 use sedge_dag::{Error, Location, Result, Symbol};
 
@@ -9,14 +9,46 @@ use super::unwind::restate;
 use super::{Anchors, Context, Encode, Input, TableEntry, block_label};
 use crate::mir::{Anchor, Block, Inst, InstInfo, Opcode, Traits, UnwindRule};
 
-/// Writes one function to `out`, each instruction by way of `write`.
-pub(super) struct Walk<'a, T: ?Sized, O, W> {
+/// What takes a target's instructions: bytes or text.
+pub(super) trait Sink: Output {
+    fn inst(
+        &mut self,
+        target: &(impl Encode + ?Sized),
+        inst: &Inst,
+        context: &Context<'_>,
+    ) -> Result<()>;
+}
+
+impl Sink for Buffer {
+    #[inline(always)]
+    fn inst(
+        &mut self,
+        target: &(impl Encode + ?Sized),
+        inst: &Inst,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        target.encode(inst, context, self)
+    }
+}
+
+impl Sink for Listing<'_> {
+    fn inst(
+        &mut self,
+        target: &(impl Encode + ?Sized),
+        inst: &Inst,
+        context: &Context<'_>,
+    ) -> Result<()> {
+        target.print(inst, context, self)
+    }
+}
+
+/// Writes one function to `out`.
+pub(super) struct Walk<'a, T: ?Sized, O> {
     context: Context<'a>,
     info: &'a FunctionInfo,
     target: &'a T,
     inst_infos: &'static [InstInfo],
     out: &'a mut O,
-    write: W,
     exceptions: &'a mut ExceptionTable,
     /// The personality, if some call unwinds to a landing pad.
     personality: Option<Symbol>,
@@ -27,19 +59,13 @@ pub(super) struct Walk<'a, T: ?Sized, O, W> {
     line: Line,
 }
 
-impl<'a, T, O, W> Walk<'a, T, O, W>
-where
-    T: Encode + ?Sized,
-    O: Output,
-    W: Fn(&Inst, &Context<'_>, &mut O) -> Result<()>,
-{
+impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
     pub fn new(
         Input { module, function, graph, mir }: Input<'a>,
         target: &'a T,
         anchors: &'a mut Anchors,
         exceptions: &'a mut ExceptionTable,
         out: &'a mut O,
-        write: W,
     ) -> Result<Self> {
         let info = module.function(function).ok_or_else(|| Error::Internal("no body".into()))?;
         let personality = info.personality.filter(|_| !graph.landing_pads.is_empty());
@@ -61,7 +87,6 @@ where
             target,
             inst_infos: target.inst_infos(),
             out,
-            write,
             exceptions,
             personality,
             rule: is_described.then_some(mir.unwind.bare),
@@ -232,7 +257,7 @@ where
         if let Anchor::JumpTable(block) = inst.anchor {
             self.name_table(block);
         }
-        (self.write)(inst, &self.context, self.out)
+        self.out.inst(self.target, inst, &self.context)
     }
 
     #[cold]

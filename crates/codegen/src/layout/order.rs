@@ -51,8 +51,12 @@ impl Orderer {
         self.scopes.push(Scope { region: None, start: 0 });
         self.ready.resize_with(self.ready.len().max(1), Vec::new);
         // What no trace reaches, being cold or in an irreducible cycle, starts one of its own.
+        let blocks = flow.cfg.reverse_postorder();
         for cold in [false, true] {
-            for &seed in flow.cfg.reverse_postorder() {
+            for &seed in blocks {
+                if function.layout.len() == blocks.len() {
+                    break;
+                }
                 let state = &self.blocks[seed.index()];
                 let mut next = (!state.is_placed && state.is_cold == cold).then_some(seed);
                 while let Some(block) = next {
@@ -113,7 +117,11 @@ impl Orderer {
             if !target.is_placed && target.awaited == 0 && target.is_cold == is_cold {
                 let holds =
                     |scope: &Scope| scope.region.is_none_or(|l| flow.contains(l, edge.target));
-                self.ready[self.scopes.partition_point(holds) - 1].push(edge.target);
+                let depth = match self.scopes.last().is_some_and(holds) {
+                    true => self.scopes.len(),
+                    false => self.scopes.partition_point(holds),
+                };
+                self.ready[depth - 1].push(edge.target);
             }
         }
     }

@@ -40,13 +40,16 @@ impl Selector<'_> {
     }
 
     /// The register that the node of `value` writes.
-    #[inline]
+    #[inline(always)]
     pub fn result(&mut self, value: Value) -> Reg {
-        self.cx.assigned(value).unwrap_or_else(|| {
-            let reg = self.temporary(self.graph.ty(value));
-            self.cx.assign(value, reg);
-            reg
-        })
+        self.cx.assigned(value).unwrap_or_else(|| self.new_result(value))
+    }
+
+    #[inline(never)]
+    fn new_result(&mut self, value: Value) -> Reg {
+        let reg = self.temporary(self.graph.ty(value));
+        self.cx.assign(value, reg);
+        reg
     }
 
     #[inline]
