@@ -44,7 +44,8 @@ impl Predictor {
         self.loop_fates.resize(flow.loops.len(), 0.0);
         for block in (0..graph.blocks.len()).rev().map(Block::new) {
             self.find_fate(graph, flow, block);
-            if graph.edges_from(block).iter().all(|edge| edge.weight == 0.0) {
+            let edges = graph.edges_from(block);
+            if !edges.is_empty() && edges.iter().all(|edge| edge.weight == 0.0) {
                 self.weigh(graph, flow, block);
             }
         }

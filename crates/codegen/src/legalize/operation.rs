@@ -4,7 +4,7 @@
 //! step goes to smaller types or plainer operations, which bounds the depth by the types alone.
 
 use sedge_dag::{
-    Access, Error, Facts, Flags, FloatCondition, IntCondition, Op, Ordering, Type, Value,
+    Access, Error, Facts, Flags, FloatCondition, IntCondition, Node, Op, Ordering, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -179,9 +179,16 @@ impl Rebuild<'_> {
     #[inline]
     pub fn add_legal(&mut self, operation: &Operation<'_>) -> Term {
         let Operation { op, ty, flags, detail, operands } = *operation;
-        let values: SmallVec<[Value; 4]> = operands.iter().map(|term| term.value()).collect();
-        let node = self.builder.node(op, ty, &values).with_flags(flags).with_detail(detail);
-        Term::legal(ty, self.builder.add(node))
+        let node = match *operands {
+            [a] => Node::new(op, ty, &[a.value()]),
+            [a, b] => Node::new(op, ty, &[a.value(), b.value()]),
+            _ => {
+                let values: SmallVec<[Value; 4]> =
+                    operands.iter().map(|term| term.value()).collect();
+                self.builder.node(op, ty, &values)
+            }
+        };
+        Term::legal(ty, self.builder.add(node.with_flags(flags).with_detail(detail)))
     }
 
     /// Gives up on the function. The term that comes back only lets the caller finish.

@@ -78,14 +78,20 @@ impl<'a> Builder<'a> {
     }
 
     /// The value of `node`: simplified, shared or, failing that, appended to the current block.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, node: Node) -> Value {
-        if matches!(node.op, Op::Load | Op::Store) {
-            self.add_access(node)
-        } else if node.is_shareable() && !node.op.is_placeless() && !self.module.options.verbatim {
+        if node.is_shareable() && !node.op.is_placeless() && !self.module.options.verbatim {
             self.simplify(node)
         } else {
-            self.add_as_is(node)
+            self.add_unsimplified(node)
+        }
+    }
+
+    #[inline(never)]
+    fn add_unsimplified(&mut self, node: Node) -> Value {
+        match node.op {
+            Op::Load | Op::Store => self.add_access(node),
+            _ => self.add_as_is(node),
         }
     }
 
@@ -111,18 +117,19 @@ impl<'a> Builder<'a> {
 
     #[inline(always)]
     fn add_shareable(&mut self, node: Node) -> Value {
-        self.share(node, |builder| Facts::infer(builder.graph, builder.module, &node))
+        match self.find_equal(&node) {
+            Ok(earlier) => earlier,
+            Err(vacancy) => {
+                self.append_at(vacancy, node, Facts::infer(self.graph, self.module, &node))
+            }
+        }
     }
 
     /// Adds a node of an earlier graph whose operands are what they were there, so that it would
     /// simplify no further and its `facts` still hold.
     #[inline(always)]
     pub fn add_again(&mut self, node: Node, facts: Facts) -> Value {
-        if node.is_shareable() {
-            self.share(node, |_| facts)
-        } else {
-            self.append_with(node, facts)
-        }
+        if node.is_shareable() { self.share(node, facts) } else { self.append_with(node, facts) }
     }
 
     /// What is known of `value`.

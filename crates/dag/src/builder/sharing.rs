@@ -12,6 +12,9 @@ pub(super) struct NodeTable {
     occupied: usize,
 }
 
+/// The entry of the table for a node that is yet to be appended.
+pub(super) struct Vacancy(usize);
+
 impl NodeTable {
     pub(super) fn reset(&mut self, size_hint: usize) {
         self.entries.clear();
@@ -48,16 +51,32 @@ impl NodeTable {
 impl Builder<'_> {
     /// An earlier node equal to `node` that may be used here, or else a new one with `facts`.
     #[inline(always)]
-    pub(super) fn share(&mut self, node: Node, facts: impl FnOnce(&Self) -> Facts) -> Value {
-        let index = self.state.table.probe(self.graph, &node);
-        let earlier = self.state.table.entries[index];
-        if !earlier.is_none() && self.can_reuse(earlier, &node) {
-            return earlier;
+    pub(super) fn share(&mut self, node: Node, facts: Facts) -> Value {
+        match self.find_equal(&node) {
+            Ok(earlier) => earlier,
+            Err(vacancy) => self.append_at(vacancy, node, facts),
         }
-        let value = self.append_with(node, facts(self));
+    }
+
+    /// An earlier node equal to `node` that may be used here, or else where `node` belongs.
+    #[inline(always)]
+    pub(super) fn find_equal(&self, node: &Node) -> Result<Value, Vacancy> {
+        let index = self.state.table.probe(self.graph, node);
+        let earlier = self.state.table.entries[index];
+        if !earlier.is_none() && self.can_reuse(earlier, node) {
+            Ok(earlier)
+        } else {
+            Err(Vacancy(index))
+        }
+    }
+
+    /// Appends `node` as the latest of its shape.
+    #[inline(always)]
+    pub(super) fn append_at(&mut self, Vacancy(index): Vacancy, node: Node, facts: Facts) -> Value {
+        let value = self.append_with(node, facts);
         let table = &mut self.state.table;
-        table.entries[index] = value;
-        table.occupied += usize::from(earlier.is_none());
+        table.occupied +=
+            usize::from(std::mem::replace(&mut table.entries[index], value).is_none());
         if 2 * table.occupied > table.entries.len() {
             table.grow(self.graph);
         }

@@ -47,7 +47,7 @@ impl Builder<'_> {
         let facts = Facts::infer(self.graph, self.module, &node);
         match facts.constant() {
             Some(constant) => self.int(node.ty, constant),
-            None => self.share(node, |_| facts),
+            None => self.share(node, facts),
         }
     }
 

@@ -142,6 +142,11 @@ impl Facts {
 
     #[inline(always)]
     pub(super) fn sum(self, other: Self, flags: Flags) -> Self {
+        if self.zeros | self.ones == 0 && self.sign_bits == 1 {
+            // As with most addresses, there is nothing to carry over.
+            let is_never_zero = self.is_never_zero() || other.is_never_zero();
+            return self.blank().with(NEVER_ZERO, flags.contains(Flags::NUW) && is_never_zero);
+        }
         let mut sum = self.added(other, 0);
         let naturals = self.is_non_negative() && other.is_non_negative();
         if flags.contains(Flags::NSW) {

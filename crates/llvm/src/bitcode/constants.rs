@@ -57,7 +57,7 @@ impl Bitcode<'_> {
                         found.push((self.numbering.expect_global(function)?, block_id(number)));
                     }
                 }
-                Entry::Record(_) => block.for_each_field(drop)?,
+                Entry::Record(_) => block.skip_fields()?,
                 Entry::Block(_) => {}
                 Entry::End => return Ok(()),
             }

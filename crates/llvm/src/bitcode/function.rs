@@ -9,8 +9,8 @@ use super::stream::{Entry, Extent, Fields, malformed};
 use super::{Bitcode, Numbering, block};
 use crate::error::{Fallible, bail};
 use crate::ir::{
-    BlockId, Body, Bundle, GlobalId, Inst, InstId, List, Location, MetadataPool, Module, TypeId,
-    Value, ValueKind,
+    Attachment, BlockId, Body, Bundle, GlobalId, Inst, InstId, List, Location, MetadataPool,
+    Module, TypeId, Value, ValueKind,
 };
 use crate::limits;
 
@@ -47,6 +47,11 @@ pub(super) struct FunctionReader<'r> {
     /// Where the bundles of the next call start.
     pub first_bundle: usize,
     last_location: Option<Location>,
+    /// The function's own metadata, until something needs it. Most of it is about aliasing, and
+    /// nothing ever does.
+    unread_metadata: Option<Extent>,
+    /// Whether a location or an operand may need that.
+    pub uses_metadata: bool,
 }
 
 impl Bitcode<'_> {
@@ -80,6 +85,8 @@ impl Bitcode<'_> {
             uses_forward: false,
             first_bundle: 0,
             last_location: None,
+            unread_metadata: None,
+            uses_metadata: false,
         };
         reader.read(record)?;
         reader.finish()
@@ -106,7 +113,7 @@ impl Bitcode<'_> {
             match block.next()? {
                 Entry::Block(extent) if extent.id == id => return Ok(Some(extent)),
                 Entry::Block(_) => {}
-                Entry::Record(DECLARE_BLOCKS) => block.for_each_field(drop)?,
+                Entry::Record(DECLARE_BLOCKS) => block.skip_fields()?,
                 Entry::Record(_) | Entry::End => return Ok(None),
             }
         }
@@ -117,21 +124,21 @@ impl FunctionReader<'_> {
     fn read(&mut self, record: &mut Vec<u64>) -> Fallible<()> {
         let mut block = self.bitcode.stream.enter(self.bitcode.bodies[self.function]);
         loop {
-            let code = match block.next()? {
-                Entry::Record(code) => code,
-                Entry::Block(extent) => {
+            let (code, mut fields) = match block.next_with_fields(record)? {
+                (Entry::Record(code), fields) => (code, fields),
+                (Entry::Block(extent), _) => {
                     self.read_block(extent, record)?;
                     continue;
                 }
-                Entry::End => return Ok(()),
+                (Entry::End, _) if self.uses_metadata => return self.read_metadata(),
+                (Entry::End, _) => return Ok(()),
             };
-            block.read_fields(record)?;
-            let mut fields = Fields(record);
             match code {
                 DECLARE_BLOCKS if self.body.insts.is_empty() => {
                     self.block_count = fields.next()?.min(limits::VALUES.into())
                 }
                 LOCATION => {
+                    self.uses_metadata = true;
                     let (line, column) = (fields.next()? as u32, fields.next()? as u32);
                     let (scope, inlined_at) = (node_ref(fields.next()?), node_ref(fields.next()?));
                     self.last_location =
@@ -190,7 +197,8 @@ impl FunctionReader<'_> {
             }
             block::CONSTANTS => return Err(malformed("constants after instructions")),
             block::METADATA => {
-                drop(bitcode.read_metadata(extent, &mut body.metadata, numbering, record)?)
+                self.read_metadata()?;
+                self.unread_metadata = Some(extent);
             }
             block::ATTACHMENTS => self.read_attachments(extent, record)?,
             _ => {}
@@ -198,13 +206,27 @@ impl FunctionReader<'_> {
         Ok(())
     }
 
+    fn read_metadata(&mut self) -> Fallible<()> {
+        let Some(extent) = self.unread_metadata.take() else { return Ok(()) };
+        let pool = &mut self.body.metadata;
+        self.bitcode.read_metadata(extent, pool, &self.numbering, &mut Vec::new()).map(drop)
+    }
+
     /// Each record has pairs of a kind and a node, after an instruction unless they are the function's.
     fn read_attachments(&mut self, extent: Extent, record: &mut Vec<u64>) -> Fallible<()> {
         let mut block = self.bitcode.stream.enter(extent);
-        while block.next_record(record)?.is_some() {
-            let (owner, pairs) = record.as_rchunks();
+        loop {
+            let (owner, pairs) = match block.next_with_fields(record)? {
+                (Entry::Record(_), fields) => fields.0.as_rchunks(),
+                (Entry::Block(_), _) => continue,
+                (Entry::End, _) => return Ok(()),
+            };
             for &[kind, node] in pairs {
                 let Some(kind) = self.bitcode.attachment_kind(kind) else { continue };
+                if node >= self.module.metadata.end().into() && !matches!(kind, Attachment::Flag(_))
+                {
+                    self.read_metadata()?;
+                }
                 match owner.first() {
                     None => self.body.attach_to_function(self.module, kind, node_id(node)),
                     Some(&inst) if inst < self.body.insts.len() as u64 => {
@@ -221,7 +243,6 @@ impl FunctionReader<'_> {
                 }
             }
         }
-        Ok(())
     }
 
     #[inline(never)]
@@ -233,6 +254,7 @@ impl FunctionReader<'_> {
         while let Some(&first) = fields.0.first() {
             let operand = if first == METADATA_MARKER {
                 fields.next()?;
+                self.uses_metadata = true;
                 self.metadata_operand(&mut fields)?
             } else {
                 self.typed_operand(&mut fields)?.0

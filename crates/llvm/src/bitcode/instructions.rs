@@ -47,6 +47,8 @@ const CALL_BRANCH: u64 = 57;
 const FREEZE: u64 = 58;
 const ATOMIC_RMW: u64 = 59;
 
+/// The intrinsic whose metadata operand nothing looks at.
+const SCOPE_DECLARATION: &[u8] = b"llvm.experimental.noalias.scope.decl";
 const CONVENTION_MASK: u64 = 0x3ff;
 
 #[inline(always)]
@@ -312,6 +314,8 @@ impl FunctionReader<'_> {
         let start = self.body.values.len();
         for &ty in &types.params {
             let argument = if ty == TypeId::METADATA {
+                let name = callee.as_global().map(|callee| &*self.module[callee].name);
+                self.uses_metadata |= name != Some(SCOPE_DECLARATION);
                 self.metadata_operand(fields)?
             } else {
                 self.operand(fields)?

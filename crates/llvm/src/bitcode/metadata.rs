@@ -68,18 +68,17 @@ impl Bitcode<'_> {
         extent: Extent,
         pool: &mut MetadataPool,
         numbering: &Numbering,
-        record: &mut Vec<u64>,
+        buffer: &mut Vec<u64>,
     ) -> Fallible<Roots> {
         let mut block = self.stream.enter(extent);
         let (mut roots, mut name) = (Roots::default(), Vec::new());
         loop {
-            let code = match block.next()? {
-                Entry::Record(code) => code,
-                Entry::Block(_) => continue,
-                Entry::End => return Ok(roots),
+            let (code, mut fields) = match block.next_with_fields(buffer)? {
+                (Entry::Record(code), fields) => (code, fields),
+                (Entry::Block(_), _) => continue,
+                (Entry::End, _) => return Ok(roots),
             };
-            block.read_fields(record)?;
-            let mut fields = Fields(record);
+            let record = fields.0;
             match code {
                 STRINGS => read_strings(fields, block.blob, pool)?,
                 NAME => name = text(record).collect(),

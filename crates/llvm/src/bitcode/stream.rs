@@ -135,6 +135,16 @@ impl<'a> Bits<'a> {
         }
     }
 
+    #[inline(always)]
+    fn blob(&mut self) -> Fallible<&'a [u8]> {
+        let len = self.count(6)?;
+        self.align();
+        let start = self.position() / 8;
+        self.seek((start + len) * 8);
+        self.align();
+        Ok(self.data.get(start..start + len).unwrap_or_default())
+    }
+
     fn align(&mut self) {
         self.seek(self.position().next_multiple_of(32));
     }
@@ -175,7 +185,7 @@ impl Scalar {
         Self { width, mask: (1 << width) - 1, plain_below: 1 << width, literal: 0 }
     }
 
-    fn variable(width: u8) -> Self {
+    const fn variable(width: u8) -> Self {
         Self { plain_below: 1 << (width - 1), ..Self::fixed(width) }
     }
 
@@ -369,45 +379,100 @@ impl<'s, 'a> Block<'s, 'a> {
         }
     }
 
-    /// Passes each field of the current record to `take`.
+    /// Passes each field of the current record to `take`, however many there are.
     #[inline(always)]
     pub fn for_each_field(&mut self, mut take: impl FnMut(u64)) -> Fallible<()> {
         let mut bits = self.bits;
-        if self.current == UNABBREVIATED {
-            for _ in 0..bits.count(6)? {
-                take(bits.variable(6));
-            }
-        } else {
-            let abbreviation = abbreviation(self.shared, &self.own, self.current)?;
-            for encoding in &abbreviation.fields {
-                take(bits.scalar(encoding));
-            }
-            match abbreviation.tail {
-                Tail::None => {}
-                Tail::Array(encoding) => {
-                    for _ in 0..bits.count(6)? {
-                        take(bits.scalar(&encoding));
-                    }
-                }
-                Tail::Blob => {
-                    let len = bits.count(6)?;
-                    bits.align();
-                    let start = bits.position() / 8;
-                    self.blob = bits.data.get(start..start + len).unwrap_or_default();
-                    bits.seek((start + len) * 8);
-                    bits.align();
+        let (fields, tail) = self.shape()?;
+        for encoding in fields {
+            take(bits.scalar(encoding));
+        }
+        match *tail {
+            Tail::None => {}
+            Tail::Array(encoding) => {
+                for _ in 0..bits.count(6)? {
+                    take(bits.scalar(&encoding));
                 }
             }
+            Tail::Blob => self.blob = bits.blob()?,
         }
         self.bits = bits;
         bits.check()
     }
 
+    /// Moves past the fields of the current record.
+    pub fn skip_fields(&mut self) -> Fallible<()> {
+        match self.shape()? {
+            ([], &Tail::Array(element)) if element.plain_below > element.mask => {
+                let count = self.bits.count(6)?;
+                self.bits.seek(self.bits.position() + count * usize::from(element.width));
+                self.bits.check()
+            }
+            _ => self.for_each_field(drop),
+        }
+    }
+
+    /// How the fields of the current record are encoded.
+    #[inline(always)]
+    fn shape(&self) -> Fallible<(&[Scalar], &Tail)> {
+        if self.current == UNABBREVIATED {
+            return Ok((&[], &const { Tail::Array(Scalar::variable(6)) }));
+        }
+        let abbreviation = abbreviation(self.shared, &self.own, self.current)?;
+        Ok((&abbreviation.fields, &abbreviation.tail))
+    }
+
     /// Puts the fields of the current record in `fields`.
-    #[inline(never)]
     pub fn read_fields(&mut self, fields: &mut Vec<u64>) -> Fallible<()> {
         fields.clear();
         self.for_each_field(|field| fields.push(field))
+    }
+
+    /// As [`Block::next`] and then, for a record, [`Block::read_fields`]; but quicker. The fields
+    /// that it gives lie in `buffer`, which may hold more.
+    #[inline(always)]
+    pub fn next_with_fields<'b>(
+        &mut self,
+        buffer: &'b mut Vec<u64>,
+    ) -> Fallible<(Entry, Fields<'b>)> {
+        let mut bits = self.bits;
+        bits.refill();
+        let id = bits.fixed(self.id_width);
+        let (code, mut count);
+        if id == UNABBREVIATED {
+            (code, count) = (bits.variable(6), bits.count(6)?);
+            for field in room(buffer, 0..count) {
+                *field = bits.variable(6);
+            }
+        } else if let Some(abbreviation) =
+            self.shared.get(id.wrapping_sub(FIRST_ABBREVIATION) as usize)
+            && !matches!(abbreviation.tail, Tail::Blob)
+        {
+            (code, count) = (bits.scalar(&abbreviation.code), abbreviation.fields.len());
+            for (field, encoding) in room(buffer, 0..count).iter_mut().zip(&abbreviation.fields) {
+                *field = bits.scalar(encoding);
+            }
+            if let Tail::Array(encoding) = &abbreviation.tail {
+                let start = count;
+                count += bits.count(6)?;
+                for field in room(buffer, start..count) {
+                    *field = bits.scalar(encoding);
+                }
+            }
+        } else {
+            return self.next_in_steps(buffer).map(|entry| (entry, Fields(buffer)));
+        }
+        self.bits = bits;
+        bits.check().map(|()| (Entry::Record(code), Fields(&buffer[..count])))
+    }
+
+    #[inline(never)]
+    fn next_in_steps(&mut self, fields: &mut Vec<u64>) -> Fallible<Entry> {
+        let entry = self.next()?;
+        if let Entry::Record(_) = entry {
+            self.read_fields(fields)?;
+        }
+        Ok(entry)
     }
 
     /// Reads the next record, passing over nested blocks, and returns its code.
@@ -420,6 +485,16 @@ impl<'s, 'a> Block<'s, 'a> {
             }
         }
     }
+}
+
+/// The `range` of `buffer`, which grows if it is too short.
+#[inline(always)]
+fn room(buffer: &mut Vec<u64>, range: Range<usize>) -> &mut [u64] {
+    if buffer.len() < range.end {
+        std::hint::cold_path();
+        buffer.resize(range.end + 16, 0);
+    }
+    &mut buffer[range]
 }
 
 #[inline(always)]

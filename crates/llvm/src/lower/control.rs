@@ -209,14 +209,29 @@ impl<'a> Lowering<'a> {
     #[inline(never)]
     fn edge_with_arguments(&mut self, to: Block, target: BlockId, weight: f32) -> Result<Edge> {
         let mut arguments = SmallVec::<[Value; 8]>::new();
-        for &input in &self.phi_inputs(target) {
-            if self.source.types.is_aggregate(self.type_of(input)) {
-                arguments.extend_from_slice(&self.parts(input)?);
-            } else {
-                arguments.push(self.value(input)?);
+        let (body, from) = (self.body, self.block);
+        if body.cfg.predecessors(target).len() > SEARCHED_ENTRIES {
+            for &input in &self.phi_inputs(target) {
+                self.push_parts(input, &mut arguments)?;
+            }
+        } else {
+            for (_, incoming) in phis(body, target) {
+                if let Some(entry) = incoming.iter().find(|entry| entry.block == from) {
+                    self.push_parts(entry.value, &mut arguments)?;
+                }
             }
         }
         Ok(self.builder.edge(to, &arguments, weight))
+    }
+
+    #[inline(always)]
+    fn push_parts(&mut self, value: ir::Value, parts: &mut SmallVec<[Value; 8]>) -> Result<()> {
+        if self.source.types.is_aggregate(self.type_of(value)) {
+            parts.extend_from_slice(&self.parts(value)?);
+        } else {
+            parts.push(self.value(value)?);
+        }
+        Ok(())
     }
 
     pub fn jump_to(&mut self, target: BlockId) -> Result<()> {

@@ -87,11 +87,12 @@ impl Lowering<'_> {
         }
         let ty = self.ty(ty)?;
         let loaded = if ordering == Ordering::NotAtomic { ty } else { atomics::carrier(ty)? };
-        let value = self.builder.load(loaded, address, access);
+        let mut value = self.builder.load(loaded, address, access);
         if loaded == ty {
             self.assume_metadata(value, inst);
+        } else {
+            value = self.builder.convert(Op::Bitcast, ty, value);
         }
-        let value = self.builder.convert(Op::Bitcast, ty, value);
         self.set(inst, value);
         Ok(())
     }

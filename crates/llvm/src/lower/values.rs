@@ -199,6 +199,9 @@ impl Lowering<'_> {
                 .add(Node::new(Op::ThreadLocal, Type::ADDRESS, &[]).with_detail(symbol.as_u32())),
             None => self.builder.symbol(symbol, 0),
         };
+        if global.pointer_type == TypeId::PTR {
+            return Ok(address);
+        }
         Ok(self.builder.resize(Op::ZExt, self.ty(global.pointer_type)?, address))
     }
 

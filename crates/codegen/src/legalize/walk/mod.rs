@@ -435,6 +435,10 @@ impl Walk<'_, '_> {
         {
             return term;
         }
+        if node.op == Op::Call && self.has_legal_signature(node) {
+            let call = self.copy_call(node);
+            return Term::legal(Type::NONE, self.rebuild.builder.add_as_is(call));
+        }
         let operands = self.operand_terms(value);
         let legal = match (node.op, &operands[..]) {
             (Op::Call, _) => self.call_node(node, &operands),
@@ -465,6 +469,21 @@ impl Walk<'_, '_> {
         self.state.passed.clear();
         self.state.passed.extend(operands.iter().map(|operand| operand.value()));
         self.rebuild.builder.call_node(node.op, std::mem::take(call), &self.state.passed)
+    }
+
+    #[inline]
+    fn has_legal_signature(&self, call: &Node) -> bool {
+        self.rebuild.is_legal_signature(&self.state.calls[call.detail as usize].signature)
+    }
+
+    /// The call `node`, whose signature is legal, with its operands replaced.
+    fn copy_call(&mut self, node: &Node) -> Node {
+        let mut operands = SmallVec::<[Value; 8]>::from_slice(self.old.operands_of(node));
+        for operand in &mut operands {
+            *operand = self.term(*operand).value();
+        }
+        let call = std::mem::take(&mut self.state.calls[node.detail as usize]);
+        self.rebuild.builder.call_node(node.op, call, &operands)
     }
 
     /// All projections of a call are made at the first, since nothing may come between them.
