@@ -14,7 +14,7 @@ use super::assign::{Assigner, Crossing, Piece};
 use super::clusters::Borders;
 use super::program::{Segment, Usage};
 use super::webs::WebId;
-use crate::mir::{Block, Reg, RegSet, Span};
+use crate::mir::{Block, Edge, Reg, RegSet, Span};
 
 /// How many registers one web may take across blocks.
 const MAX_ROUNDS: usize = 3;
@@ -61,7 +61,6 @@ struct Part {
     mentions: Span,
     /// The parameter of this block that belongs to the web.
     param: Reg,
-    is_live_in: bool,
     is_live_out: bool,
     /// The registers that are free from the start to the first mention, and from the last mention
     /// to the end; or else throughout. Empty where the web is not live.
@@ -75,115 +74,171 @@ struct Part {
     wanted_at_entry: Odds,
 }
 
+/// What a block is to the web being split, if `serial` is that web's.
+#[derive(Clone, Copy, Default)]
+struct Visit {
+    serial: u32,
+    is_live_in: bool,
+    /// An index of the parts. A block that the web only passes, with no useful register free, has
+    /// none.
+    part: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Regions {
     parts: Vec<Part>,
-    /// For each block the index of its part, if that part's block agrees.
-    part_of: Vec<u32>,
+    visits: Vec<Visit>,
+    serial: u32,
+    /// The parts that could be entered in the register being tried.
+    open: Vec<u32>,
 }
 
 impl Regions {
     #[inline]
     fn part(&self, block: Block) -> Option<&Part> {
-        self.parts.get(self.part_of[block.index()] as usize).filter(|part| part.block == block)
+        let visit = self.visits[block.index()];
+        if visit.serial == self.serial { self.parts.get(visit.part as usize) } else { None }
+    }
+
+    #[inline]
+    fn is_live_in(&self, block: Block) -> bool {
+        let visit = self.visits[block.index()];
+        visit.serial == self.serial && visit.is_live_in
     }
 }
 
 impl Assigner<'_> {
     pub fn split_into_regions(&mut self, web: WebId) -> Result<()> {
+        let useful = self.useful_registers(web);
+        if useful.is_empty() {
+            return self.split_within_blocks(web, true);
+        }
         let mut regions = std::mem::take(&mut self.state.regions);
-        self.find_parts(web, &mut regions);
-        self.budget = self.budget.saturating_sub(regions.parts.len());
-        let mut tried = RegSet::EMPTY;
+        self.find_parts(web, useful, &mut regions);
+        let (mut tried, definition_cost) = (RegSet::EMPTY, self.definition_cost(web));
         for _ in 0..MAX_ROUNDS {
             let Some(reg) = self.most_promising(web, &regions, tried) else { break };
             tried = tried.with(reg);
-            if !self.claim_region(web, &mut regions, reg) {
+            self.find_odds(web, &mut regions, reg);
+            // If definitions run more often than the register is lost, it is better to store late,
+            // and so to hold on to a value even where it is not wanted.
+            let holds_on = definition_cost > 1.2 * self.losses(&regions, reg);
+            if !self.claim_region(web, &mut regions, reg, holds_on) {
                 break;
             }
         }
         let first_piece = self.state.pieces.len();
         self.make_pieces(web, &mut regions)?;
-        self.connect_parts(web, &regions, first_piece);
+        let late_cost = self.connect_parts(web, &regions, first_piece);
+        self.state.homes[web as usize].stores_at_definitions = definition_cost <= late_cost;
         self.state.regions = regions;
         Ok(())
     }
 
-    fn find_parts(&self, web: WebId, regions: &mut Regions) {
-        let (program, parts) = (self.program, &mut regions.parts);
-        parts.clear();
-        regions.part_of.resize(regions.part_of.len().max(program.blocks.len()), 0);
-        for segment in self.webs.segments(web) {
-            let [first, last] =
-                [segment.from, segment.to - 1].map(|at| program.homes[at as usize / 2].index());
-            for (block, line) in (first..).map(Block::new).zip(&program.blocks[first..=last]) {
-                if parts.last().is_none_or(|part| part.block != block) {
-                    regions.part_of[block.index()] = parts.len() as u32;
-                    parts.push(Part { block, frequency: line.frequency, ..Part::default() });
+    /// The registers that could bring `web` into some block, as far as its first use there.
+    fn useful_registers(&self, web: WebId) -> RegSet {
+        let allowed = self.state.allowed(self.webs.get(web).class);
+        let (mut useful, mut block_end) = (RegSet::EMPTY, 0);
+        for mention in self.webs.mentions(web) {
+            if mention.inst >= block_end && !mention.usage.contains(Usage::ON_EDGE) {
+                let line = self.program.block(self.program.homes[mention.inst as usize]);
+                block_end = line.insts.end;
+                if mention.usage.contains(Usage::READ) {
+                    let head = Segment { from: line.points().from, to: mention.extent().to };
+                    useful |= self.state.occupancy.free(head, allowed);
                 }
-                let part = parts.last_mut().expect("one was just pushed");
-                part.is_live_in |= segment.from <= line.points().from;
-                part.is_live_out |= segment.to >= line.points().to;
             }
         }
+        useful
+    }
 
+    fn find_parts(&mut self, web: WebId, useful: RegSet, regions: &mut Regions) {
+        let program = self.program;
+        regions.parts.clear();
+        regions.visits.resize(regions.visits.len().max(program.blocks.len()), Visit::default());
+        regions.serial += 1;
         let (mentions, mut next) = (self.webs.mentions(web), 0);
-        let allowed = self.state.allowed(self.webs.get(web).class);
-        let free = |from, to| self.state.occupancy.free(Segment { from, to }, allowed);
-        for part in parts {
-            let line = program.block(part.block);
-            if let Some(param) = mentions.get(next).filter(|m| m.inst == line.insts.start) {
-                part.param = param.reg;
-                next += 1;
+        let free = |from, to| self.state.occupancy.free(Segment { from, to }, useful);
+        // A block that several segments touch is handled with the first of them.
+        let (segments, mut unvisited) = (self.webs.segments(web), 0);
+        for (index, segment) in segments.iter().enumerate() {
+            let [first, last] =
+                [segment.from, segment.to - 1].map(|at| program.homes[at as usize / 2].index());
+            for block in (first.max(unvisited)..=last).map(Block::new) {
+                let (line, Segment { from, to }) =
+                    (program.block(block), program.block(block).points());
+                let mut part = Part { block, frequency: line.frequency, ..Part::default() };
+                if let Some(param) = mentions.get(next).filter(|m| m.inst == line.insts.start) {
+                    (part.param, next) = (param.reg, next + 1);
+                }
+                let count = mentions[next..].iter().take_while(|m| m.inst < line.insts.end).count();
+                let inside = &mentions[next..next + count];
+                part.mentions = Span { start: next as u32, end: (next + count) as u32 };
+                next += count;
+                part.is_live_out = segment.to >= to
+                    || segments[index..].iter().take_while(|it| it.from < to).any(|it| it.to >= to);
+                // A parameter may be dead, and its web live again further down.
+                let is_live_in = segment.from <= from
+                    && inside.first().map_or(part.is_live_out, |m| m.usage.contains(Usage::READ));
+                if is_live_in && !line.is_sealed {
+                    part.head = free(from, inside.first().map_or(to, |first| first.extent().to));
+                }
+                if part.is_live_out {
+                    part.tail =
+                        inside.last().map_or(part.head, |last| free(last.extent().from, to));
+                }
+                let matters = count > 0 || part.param != Reg::NONE || !part.head.is_empty();
+                let number = if matters { regions.parts.len() as u32 } else { u32::MAX };
+                regions.visits[block.index()] =
+                    Visit { serial: regions.serial, is_live_in, part: number };
+                regions.parts.extend(matters.then_some(part));
             }
-            let count = mentions[next..].iter().take_while(|m| m.inst < line.insts.end).count();
-            part.mentions = Span { start: next as u32, end: (next + count) as u32 };
-            let (inside, Segment { from, to }) = (&mentions[next..next + count], line.points());
-            next += count;
-            // A parameter may be dead, and its web live again further down.
-            part.is_live_in &=
-                inside.first().map_or(part.is_live_out, |m| m.usage.contains(Usage::READ));
-            if part.is_live_in && !line.is_sealed {
-                part.head = free(from, inside.first().map_or(to, |first| first.extent().to));
-            }
-            if part.is_live_out {
-                part.tail = inside.last().map_or(part.head, |last| free(last.extent().from, to));
-            }
+            self.budget = self.budget.saturating_sub(last - first + 1);
+            unvisited = last + 1;
         }
     }
 
     /// The register, not yet tried, that is free along most of the ways to mentions that still
     /// need a reload; or none if those are not worth another round.
     fn most_promising(&self, web: WebId, regions: &Regions, tried: RegSet) -> Option<Reg> {
-        let mut scores = [0.0f32; Reg::PHYSICAL_COUNT];
+        let mentioned = || regions.parts.iter().filter(|part| !part.mentions.is_empty());
         let (mut useful, mut at_stake, mut hottest) = (RegSet::EMPTY, 0.0, 0.0f32);
-        for part in regions.parts.iter().filter(|part| !part.mentions.is_empty()) {
-            let head = if part.entry == Reg::NONE { part.head - tried } else { RegSet::EMPTY };
-            let tail = if part.exit == Reg::NONE { part.tail - tried } else { RegSet::EMPTY };
-            head.iter().for_each(|reg| scores[reg.number() as usize] += 2.0 * part.frequency);
-            tail.iter().for_each(|reg| scores[reg.number() as usize] += part.frequency);
-            if !head.is_empty() {
-                (useful, at_stake) = (useful | head, at_stake + part.frequency);
-                hottest = hottest.max(part.frequency);
-            }
+        for part in mentioned().filter(|it| it.entry == Reg::NONE && !(it.head - tried).is_empty())
+        {
+            (useful, at_stake) = (useful | (part.head - tried), at_stake + part.frequency);
+            hottest = hottest.max(part.frequency);
         }
         if at_stake < 0.04 * self.webs.get(web).weight && !tried.is_empty() {
             return None;
         }
+        let mut scores = [0.0f32; Reg::PHYSICAL_COUNT];
+        let mut reward = |regs: RegSet, gain: f32| {
+            (regs & useful).iter().for_each(|reg| scores[reg.number() as usize] += gain);
+        };
+        for part in mentioned() {
+            reward(
+                if part.entry == Reg::NONE { part.head } else { RegSet::EMPTY },
+                2.0 * part.frequency,
+            );
+            reward(if part.exit == Reg::NONE { part.tail } else { RegSet::EMPTY }, part.frequency);
+        }
         if useful.len() > 1 {
+            // Neighbouring blocks tend to have the same registers free, and are counted together.
+            let (mut free, mut gain) = (useful, 0.0);
             for part in
-                regions.parts.iter().filter(|p| p.mentions.is_empty() && p.entry == Reg::NONE)
+                regions.parts.iter().filter(|it| it.mentions.is_empty() && it.entry == Reg::NONE)
             {
-                let free = part.head & useful;
-                if free != useful {
-                    let gain = 0.5 * part.frequency.min(hottest);
-                    free.iter().for_each(|reg| scores[reg.number() as usize] += gain);
+                if part.head & useful != free {
+                    reward(if free == useful { RegSet::EMPTY } else { free }, gain);
+                    (free, gain) = (part.head & useful, 0.0);
                 }
+                gain += 0.5 * part.frequency.min(hottest);
             }
+            reward(if free == useful { RegSet::EMPTY } else { free }, gain);
             for mention in self.webs.mentions(web) {
                 let reg = self.partner_reg(mention);
                 if reg.is_physical() {
-                    scores[reg.number() as usize] += 0.1 * self.program.frequency(mention.inst);
+                    reward(RegSet::EMPTY.with(reg), 0.1 * self.program.frequency(mention.inst));
                 }
             }
         }
@@ -197,111 +252,132 @@ impl Assigner<'_> {
         best.1
     }
 
-    /// Puts `web` in `reg` at each border that has no register yet, where that pays. Says whether
-    /// there was any.
-    fn claim_region(&self, web: WebId, regions: &mut Regions, reg: Reg) -> bool {
-        for part in &mut regions.parts {
-            (part.there_at_exit, part.wanted_at_entry) = (Odds::default(), Odds::default());
-        }
-        if self.sweep_forward(web, regions, reg) {
-            self.sweep_forward(web, regions, reg);
-            self.sweep_backward(regions, reg);
-        }
-        self.sweep_backward(regions, reg);
-
-        // If definitions run more often than the register is lost, it is better to store late,
-        // and so to hold on to a value even where it is not wanted.
-        let is_lost = |part: &&Part| part.is_live_in && !part.head.contains(reg);
-        let losses: f32 =
-            regions.parts.iter().filter(is_lost).map(|p| p.frequency * p.there_at_entry).sum();
-        let holds_on = self.definition_cost(web) > 1.2 * losses;
-
-        let mut claimed = false;
-        for part in &mut regions.parts {
-            let odds = part.there_at_entry + part.wanted_at_entry.chance();
-            let stays = odds > 1.0 + MARGIN || holds_on && part.there_at_entry > 1.0 - MARGIN;
-            if stays && part.entry == Reg::NONE && part.head.contains(reg) {
-                part.entry = reg;
-                claimed = true;
-            }
-        }
-        for index in 0..regions.parts.len() {
-            let part = &regions.parts[index];
-            if part.mentions.is_empty() {
-                regions.parts[index].exit = part.entry;
-            } else if part.exit == Reg::NONE && part.tail.contains(reg) {
-                // An argument for another web's parameter is best handed over in a register too.
-                let goes_on = self.function.edges_from(part.block).iter().any(|edge| {
-                    let arguments = &self.function.reg_pool[edge.arguments.range()];
-                    match regions.part(edge.target).filter(|next| next.is_live_in) {
-                        Some(next) => next.entry != Reg::NONE,
-                        None => arguments.iter().take(64).any(|&arg| self.webs.holds(web, arg)),
-                    }
-                });
-                if goes_on || holds_on {
-                    regions.parts[index].exit = reg;
-                }
-            }
-        }
-        claimed
-    }
-
-    /// Finds the odds that the value is still in `reg`. Says whether the web lives round a cycle.
-    fn sweep_forward(&self, web: WebId, regions: &mut Regions, reg: Reg) -> bool {
-        // Where it arrives from another web, a move is needed either way.
-        let from_outside = if self.webs.get(web).is_constant { Odds::NO } else { Odds::YES };
-        let mut has_cycle = false;
-        for index in 0..regions.parts.len() {
-            let part = &regions.parts[index];
-            let mut there = Odds::default();
-            if part.is_live_in {
-                let share = 1.0 / part.frequency;
-                for arrival in self.program.arrivals(part.block) {
-                    let odds = match regions.part(arrival.source).filter(|from| from.is_live_out) {
-                        Some(from) if from.block >= part.block => {
-                            has_cycle = true;
-                            from.there_at_exit.eventually()
-                        }
-                        Some(from) => from.there_at_exit,
-                        None => from_outside,
-                    };
-                    there.add(odds, arrival.frequency * share);
-                }
-            }
-            let part = &mut regions.parts[index];
-            part.there_at_entry = there.chance();
-            part.there_at_exit = match part.tail.contains(reg) {
-                _ if part.exit != Reg::NONE => Odds::YES,
-                true if part.mentions.is_empty() => there,
+    /// Finds the odds for `reg` at each part. Only those of blocks that the web could pass in that
+    /// register depend on others.
+    fn find_odds(&self, web: WebId, regions: &mut Regions, reg: Reg) {
+        regions.open.clear();
+        for (index, part) in (0..).zip(&mut regions.parts) {
+            let known = |has_reg: bool, free: RegSet| match free.contains(reg) {
+                _ if has_reg => Odds::YES,
+                true if part.mentions.is_empty() => Odds::default(),
                 true => Odds::YES,
                 false => Odds::NO,
             };
+            part.there_at_exit = known(part.exit != Reg::NONE, part.tail);
+            part.wanted_at_entry = known(part.entry != Reg::NONE, part.head);
+            if part.entry == Reg::NONE && part.head.contains(reg) {
+                regions.open.push(index);
+            }
         }
-        has_cycle
+        if self.sweep_forward(web, regions) {
+            self.sweep_forward(web, regions);
+        }
+        if self.sweep_backward(regions) {
+            self.sweep_backward(regions);
+        }
     }
 
-    /// Finds the odds that the value is wanted in `reg`.
-    fn sweep_backward(&self, regions: &mut Regions, reg: Reg) {
-        for index in (0..regions.parts.len()).rev() {
-            let part = &regions.parts[index];
-            let mut wanted = Odds::default();
-            match part.head.contains(reg) {
-                _ if part.entry != Reg::NONE => wanted = Odds::YES,
-                true if part.mentions.is_empty() => {
-                    for edge in self.function.edges_from(part.block) {
-                        let odds = match regions.part(edge.target).filter(|to| to.is_live_in) {
-                            Some(to) if to.block <= part.block => to.wanted_at_entry.eventually(),
-                            Some(to) => to.wanted_at_entry,
-                            None => Odds::NO,
-                        };
-                        wanted.add(odds, edge.probability);
+    /// Finds the odds that the value is still there. Says whether another sweep would know more.
+    fn sweep_forward(&self, web: WebId, regions: &mut Regions) -> bool {
+        let mut is_premature = false;
+        for position in 0..regions.open.len() {
+            let index = regions.open[position] as usize;
+            let Part { block, frequency, param, .. } = regions.parts[index];
+            let mut there = Odds::default();
+            for arrival in self.program.arrivals(block) {
+                let odds = match regions.part(arrival.source) {
+                    // Where it arrives from another web, a move is needed either way.
+                    _ if self.defines_on_edge(web, param, arrival.edge) => Odds::YES,
+                    Some(from) if from.block >= block => {
+                        is_premature |= from.there_at_exit.decided == 0.0;
+                        from.there_at_exit.eventually()
                     }
-                }
-                true => wanted = Odds::YES,
-                false => wanted = Odds::NO,
+                    Some(from) => from.there_at_exit,
+                    None => Odds::NO,
+                };
+                there.add(odds, arrival.frequency / frequency);
+            }
+            let part = &mut regions.parts[index];
+            part.there_at_entry = there.chance();
+            if part.mentions.is_empty() {
+                part.there_at_exit = there;
+            }
+        }
+        is_premature
+    }
+
+    /// Finds the odds that the value is wanted. Says whether another sweep would know more.
+    fn sweep_backward(&self, regions: &mut Regions) -> bool {
+        let mut is_premature = false;
+        for position in (0..regions.open.len()).rev() {
+            let index = regions.open[position] as usize;
+            let Part { block, mentions, .. } = regions.parts[index];
+            if !mentions.is_empty() {
+                continue;
+            }
+            let mut wanted = Odds::default();
+            for edge in self.function.edges_from(block) {
+                let odds = match regions.part(edge.target) {
+                    Some(to) if to.block <= block => {
+                        is_premature |= to.wanted_at_entry.decided == 0.0;
+                        to.wanted_at_entry.eventually()
+                    }
+                    Some(to) => to.wanted_at_entry,
+                    None => Odds::NO,
+                };
+                wanted.add(odds, edge.probability);
             }
             regions.parts[index].wanted_at_entry = wanted;
         }
+        is_premature
+    }
+
+    /// How often the value, if kept in `reg` for as long as possible, would have to leave it alive.
+    fn losses(&self, regions: &Regions, reg: Reg) -> f32 {
+        let is_short = |block| {
+            regions.is_live_in(block) && regions.part(block).is_none_or(|it| !it.head.contains(reg))
+        };
+        let holding = regions.parts.iter().filter(|part| part.there_at_exit.holds > 0.0);
+        let lost = |part: &Part| {
+            let edges = self.function.edges_from(part.block).iter();
+            let share: f32 = edges.filter(|it| is_short(it.target)).map(|it| it.probability).sum();
+            share * part.frequency * part.there_at_exit.chance()
+        };
+        holding.map(lost).sum()
+    }
+
+    /// Puts `web` in `reg` at each border that has no register yet, where that pays. Says whether
+    /// there was any.
+    fn claim_region(&self, web: WebId, regions: &mut Regions, reg: Reg, holds_on: bool) -> bool {
+        let mut claimed = false;
+        for &index in &regions.open {
+            let part = &mut regions.parts[index as usize];
+            let odds = part.there_at_entry + part.wanted_at_entry.chance();
+            if odds > 1.0 + MARGIN || holds_on && part.there_at_entry > 1.0 - MARGIN {
+                (part.entry, claimed) = (reg, true);
+                if part.mentions.is_empty() {
+                    part.exit = reg;
+                }
+            }
+        }
+        for index in 0..regions.parts.len() {
+            let part = &regions.parts[index];
+            if part.mentions.is_empty() || part.exit != Reg::NONE || !part.tail.contains(reg) {
+                continue;
+            }
+            // An argument for another web's parameter is best handed over in a register too.
+            let goes_on = |edge: &Edge| match regions.is_live_in(edge.target) {
+                true => regions.part(edge.target).is_some_and(|next| next.entry != Reg::NONE),
+                false => {
+                    let arguments = &self.function.reg_pool[edge.arguments.range()];
+                    arguments.iter().take(64).any(|&argument| self.webs.holds(web, argument))
+                }
+            };
+            if holds_on || self.function.edges_from(part.block).iter().any(goes_on) {
+                regions.parts[index].exit = reg;
+            }
+        }
+        claimed
     }
 
     /// How many stores it takes to save the value after each block's last definition.
@@ -349,31 +425,45 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    /// Notes each edge on which the web changes place, and chooses where it is stored.
-    fn connect_parts(&mut self, web: WebId, regions: &Regions, first_piece: usize) {
+    /// Notes each edge on which the web changes place. Gives the cost of storing it wherever it
+    /// leaves a register.
+    fn connect_parts(&mut self, web: WebId, regions: &Regions, first_piece: usize) -> f32 {
         let start = self.state.crossings.len() as u32;
         let mut late_cost = 0.0;
-        for part in regions.parts.iter().filter(|part| part.is_live_in) {
-            let is_sealed = self.program.block(part.block).is_sealed;
+        for part in regions.parts.iter().filter(|part| part.entry != Reg::NONE) {
             for arrival in self.program.arrivals(part.block) {
                 let from = regions.part(arrival.source).map_or(Reg::NONE, |source| source.exit);
-                if from == part.entry || self.defines_on_edge(web, part.param, arrival.edge) {
-                    continue;
+                if from != part.entry && !self.defines_on_edge(web, part.param, arrival.edge) {
+                    self.state.crossings.push(Crossing {
+                        edge: arrival.edge,
+                        from,
+                        to: part.entry,
+                    });
                 }
-                if part.entry == Reg::NONE {
-                    late_cost += if is_sealed { f32::INFINITY } else { arrival.frequency };
-                    late_cost += STORE_SIZE_COST;
+            }
+        }
+        for part in regions.parts.iter().filter(|part| part.exit != Reg::NONE) {
+            let edges = self.function.blocks[part.block].edges;
+            for (edge, data) in (edges.start..).zip(&self.function.edges[edges.range()]) {
+                let (entry, param) = regions
+                    .part(data.target)
+                    .map_or((Reg::NONE, Reg::NONE), |to| (to.entry, to.param));
+                if entry == Reg::NONE
+                    && regions.is_live_in(data.target)
+                    && !self.defines_on_edge(web, param, edge)
+                {
+                    let is_sealed = self.program.block(data.target).is_sealed;
+                    late_cost += if is_sealed { f32::INFINITY } else { STORE_SIZE_COST };
+                    late_cost += part.frequency * data.probability;
+                    self.state.crossings.push(Crossing { edge, from: part.exit, to: Reg::NONE });
                 }
-                self.state.crossings.push(Crossing { edge: arrival.edge, from, to: part.entry });
             }
         }
         for piece in self.state.pieces[first_piece..].iter().filter(|piece| piece.ends_unsaved) {
             late_cost += self.program.frequency(piece.segment.from / 2) + STORE_SIZE_COST;
         }
-        let stores_at_definitions = self.definition_cost(web) <= late_cost;
         let end = self.state.crossings.len() as u32;
-        let home = &mut self.state.homes[web as usize];
-        home.crossings = Span { start, end };
-        home.stores_at_definitions = stores_at_definitions;
+        self.state.homes[web as usize].crossings = Span { start, end };
+        late_cost
     }
 }
