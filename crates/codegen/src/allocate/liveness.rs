@@ -16,8 +16,10 @@ const LOCAL: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Liveness {
-    /// Each register's segments, in order but mixed with those of others.
-    pub segments: Vec<(Reg, Segment)>,
+    /// Each register's segments but its last, in order but mixed with those of others.
+    pub earlier: Vec<(Reg, Segment)>,
+    /// Each register's last segment so far, or an empty one.
+    pub last: Vec<Segment>,
     /// Whether segments hold only points at which the register is live.
     pub is_exact: bool,
     /// For each register, its bit, or `LOCAL`.
@@ -29,16 +31,14 @@ pub(super) struct Liveness {
     live_out: Vec<u64>,
     written: Vec<u64>,
     is_stale: Vec<bool>,
-    /// For each register, the segment that is growing; empty if none is.
-    open: Vec<Segment>,
 }
 
 impl Liveness {
     #[inline(never)]
     pub fn compute(&mut self, program: &Program, function: &Function) {
-        self.segments.clear();
-        self.open.clear();
-        self.open.resize(function.virtual_regs.len(), Segment::default());
+        self.earlier.clear();
+        self.last.clear();
+        self.last.resize(function.virtual_regs.len(), Segment::default());
         self.number_crossing(program, function);
         let size = self.words * program.blocks.len();
         self.is_exact = size <= FREE_WORDS + WORDS_PER_INST * program.insts.len()
@@ -47,11 +47,6 @@ impl Liveness {
             self.trace_exactly(program);
         } else {
             self.trace_conservatively(program);
-        }
-        for (index, &segment) in self.open.iter().enumerate() {
-            if segment.to != 0 {
-                self.segments.push((Reg::new_virtual(index), segment));
-            }
         }
     }
 
@@ -135,13 +130,13 @@ impl Liveness {
     /// Makes `segment` part of the range of `reg`; with `continues`, also all since its last part.
     #[inline]
     fn extend(&mut self, reg: Reg, segment: Segment, continues: bool) {
-        let open = &mut self.open[reg.virtual_index()];
+        let open = &mut self.last[reg.virtual_index()];
         if open.to == 0 {
             *open = segment;
         } else if continues || open.to >= segment.from {
             open.to = open.to.max(segment.to);
         } else {
-            self.segments.push((reg, std::mem::replace(open, segment)));
+            self.earlier.push((reg, std::mem::replace(open, segment)));
         }
     }
 
@@ -174,7 +169,7 @@ impl Liveness {
         }
         let (headers_so_far, cycle_ends) = cycles(program);
         for &(block, reg) in &program.exposed {
-            let open = &mut self.open[reg.virtual_index()];
+            let open = &mut self.last[reg.virtual_index()];
             // Only the carrier of a parameter is read before it is written.
             let is_read_first = open.from >= program.block(block).points().from;
             open.from = open.from.min(program.block(block).points().from);

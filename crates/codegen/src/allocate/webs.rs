@@ -110,24 +110,30 @@ impl Webs {
         self.leaders.clear();
         self.leaders.extend(0..function.virtual_regs.len() as WebId);
         self.webs.clear();
-        self.webs.extend(function.virtual_regs.iter().map(|reg| Web {
-            segments: Span::default(),
+        // Most registers have one segment, which keeps its place. The others' lists follow.
+        self.segments.clone_from(&liveness.last);
+        let regs = function.virtual_regs.iter().zip(&liveness.last);
+        self.webs.extend(regs.enumerate().map(|(index, (reg, last))| Web {
+            segments: Span { start: index as u32, end: index as u32 + u32::from(last.to != 0) },
             mentions: Span::default(),
             weight: 0.0,
             class: reg.class,
             size: reg.size,
             is_constant: reg.constant.is_some(),
         }));
-        for (reg, _) in &liveness.segments {
+        for (reg, _) in &liveness.earlier {
             self.webs[reg.virtual_index()].segments.end += 1;
         }
-        let total = counts_to_starts(self.webs.iter_mut().map(|web| &mut web.segments));
-        self.segments.clear();
-        self.segments.resize(total, Segment::default());
-        for &(reg, segment) in &liveness.segments {
-            let filled = &mut self.webs[reg.virtual_index()].segments.end;
-            self.segments[*filled as usize] = segment;
-            *filled += 1;
+        // Each list is filled from its end.
+        for &(reg, segment) in liveness.earlier.iter().rev() {
+            let span = &mut self.webs[reg.virtual_index()].segments;
+            if span.start as usize == reg.virtual_index() {
+                let end = self.segments.len() + span.len();
+                self.segments.resize(end, liveness.last[reg.virtual_index()]);
+                *span = Span { start: end as u32 - 1, end: end as u32 };
+            }
+            span.start -= 1;
+            self.segments[span.start as usize] = segment;
         }
     }
 

@@ -35,7 +35,7 @@ impl Tails {
             };
             if data.has_frame {
                 let recent = insts.iter().rev().skip(1).take(MIN_MERGED);
-                let hash = recent.fold(0, |hash, inst| mix(hash, inst));
+                let hash = recent.fold(0, mix);
                 self.candidates.push((u64::from(way_on) << 32 | hash >> 32, block));
             }
         }

@@ -76,49 +76,51 @@ impl Selector<'_> {
         let opcode = self.target.pick(opcode);
         let info = table::info(opcode);
         let is_tied = info.roles[0] == Role::TiedDef;
-        let mut inst = Inst { opcode, width, ..Inst::default() };
+        let (mut regs, mut address, mut immediate) = ([Reg::NONE; 4], None, 0);
         let mut position = 0;
         if result != Reg::NONE || is_tied {
-            inst.regs[0] = if result == Reg::NONE { Reg::MEMORY } else { result };
+            regs[0] = if result == Reg::NONE { Reg::MEMORY } else { result };
             position = 1;
         }
         let (operands, fixed) = match (info.uses.first(), operands) {
-            (Some(reg), [own @ .., last]) => (own, Some((reg, *last))),
+            (Some(reg), [own @ .., last]) => (own, Some((reg, last))),
             _ => (operands, None),
         };
-        let mut may_fold = !operands.iter().any(|operand| matches!(operand, Operand::Memory(_)));
+        let may_fold = !operands.iter().any(|operand| matches!(operand, Operand::Memory(_)));
         let is_swapped = info.traits.contains(Traits::COMMUTATIVE)
             && matches!(operands, [Operand::Value(first), Operand::Value(second), ..]
                 if self.is_in_memory(*first) && !self.is_in_memory(*second));
         for index in 0..operands.len() {
-            let mut operand = operands[index ^ usize::from(is_swapped && index < 2)];
-            if let Operand::Value(value) = operand
-                && may_fold
-                && !(is_tied && position == 1)
-                && let Some(address) = self.as_memory(value, &inst, position)
-            {
-                (operand, may_fold) = (Operand::Memory(address), false);
-            }
-            inst.regs[position] = match operand {
+            regs[position] = match operands[index ^ usize::from(is_swapped && index < 2)] {
+                Operand::Value(value)
+                    if may_fold
+                        && address.is_none()
+                        && !(is_tied && position == 1)
+                        && self.is_in_memory(value) =>
+                {
+                    address = self.as_memory(value, opcode, width, position);
+                    if address.is_some() { Reg::MEMORY } else { self.reg(value) }
+                }
                 Operand::Value(value) => self.reg(value),
                 Operand::Reg(reg) => reg,
-                Operand::Memory(address) => {
-                    inst = address.apply(inst);
+                Operand::Memory(given) => {
+                    address = Some(given);
                     Reg::MEMORY
                 }
-                Operand::Immediate(immediate) => {
-                    inst.immediate = immediate;
+                Operand::Immediate(given) => {
+                    immediate = given;
                     continue;
                 }
             };
             position += 1;
         }
         match fixed {
-            Some((to, Operand::Value(value))) => self.move_to(to, value),
-            Some((to, Operand::Reg(from))) => self.emit(Inst::copy(width.max(4), to, from)),
+            Some((to, &Operand::Value(value))) => self.move_to(to, value),
+            Some((to, &Operand::Reg(from))) => self.emit(Inst::copy(width.max(4), to, from)),
             _ => {}
         }
-        inst
+        let inst = Inst::new(opcode, width, &regs).with_immediate(immediate);
+        address.map_or(inst, |address| address.apply(inst))
     }
 
     /// Whether `value` is best read from memory: a load that can fold, or a float constant other
@@ -135,16 +137,19 @@ impl Selector<'_> {
         }
     }
 
-    /// The address from which `inst` can read `value` as its operand `position`.
-    #[inline]
-    fn as_memory(&mut self, value: Value, inst: &Inst, position: usize) -> Option<Address> {
-        if !self.is_in_memory(value) {
-            return None;
-        }
+    /// The address from which `opcode` can read `value`, which is in memory, as operand `position`.
+    #[inline(never)]
+    fn as_memory(
+        &mut self,
+        value: Value,
+        opcode: Opcode,
+        width: u8,
+        position: usize,
+    ) -> Option<Address> {
         let is_vector = self.graph.ty(value).is_vector();
         let value = if is_vector { self.vector_in_memory(value)? } else { value };
-        let (node, row) = (&self.graph[value], Row::of(inst.opcode));
-        let size = row.memory_size(position, inst.width)?;
+        let (node, row) = (&self.graph[value], Row::of(opcode));
+        let size = row.memory_size(position, width)?;
         if u32::from(size) > node.ty.bytes() {
             None
         } else if node.op == Op::FloatConst {
