@@ -258,3 +258,15 @@ fn times_and_dumps_go_to_the_error_stream() {
     }
     assert!(output.stdout.is_empty());
 }
+
+#[test]
+fn the_bisect_limit_stops_rewrites_and_names_the_last() {
+    let folder = Folder::with("define i32 @f(i32 %x) {\n  %y = udiv i32 %x, 8\n  ret i32 %y\n}\n");
+    let lowered = |limit: u32| {
+        let run =
+            folder.run(&format!("sedge --bisect-limit {limit} -print-after=lower in.ll -o -"));
+        String::from_utf8(run.stderr).unwrap()
+    };
+    assert!(lowered(0).contains("udiv") && !lowered(0).contains("the last step"));
+    assert!(lowered(1).contains("the last step was in `f`, lower: a rewrite of `udiv` on i32"));
+}
