@@ -389,6 +389,11 @@ impl<'s, 'a> Block<'s, 'a> {
         }
         match *tail {
             Tail::None => {}
+            Tail::Array(_) if self.current == UNABBREVIATED => {
+                for _ in 0..bits.count(6)? {
+                    take(bits.variable(6));
+                }
+            }
             Tail::Array(encoding) => {
                 for _ in 0..bits.count(6)? {
                     take(bits.scalar(&encoding));
