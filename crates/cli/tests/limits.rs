@@ -86,6 +86,7 @@ fn values_have_a_largest_size() {
     assert_refused(&double("<32768 x i1>"), "more than 32767 lanes");
     assert_refused(&double("<8193 x i64>"), "524288 bits");
     assert_refused(&double("[2305843009213693952 x i8]"), "a type may take");
+    assert_refused("define void @f([65 x i65504] %a) { ret void }", "more than 65536 values");
     assert_refused("define void @f([65537 x i8] %a) { ret void }", "more than 65536 values");
     assert_refused(&function("%a = alloca [2147483648 x i8]\nstore ptr %a, ptr %p"), "2 GiB");
     assert_refused("@a = global i8 0, align 8589934592", "2^32");
@@ -93,6 +94,8 @@ fn values_have_a_largest_size() {
 
 #[test]
 fn a_function_may_not_grow_out_of_all_proportion() {
+    let product = "%a = load i65504, ptr %p\n%b = call i65504 @llvm.clmul(i65504 %a, i65504 %a)";
+    assert_refused(&function(product), "too many operations");
     let copies = "store volatile <8192 x i64> %a, ptr %p\n".repeat(1000);
     assert_refused(
         &function(&format!("%a = load <8192 x i64>, ptr %p\n{copies}")),

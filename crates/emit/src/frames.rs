@@ -65,6 +65,7 @@ impl Frames {
 
     /// Notes a change that holds from `address` on.
     pub fn add(&mut self, address: Address, change: Unwind) -> Result<()> {
+        let latest = self.instructions.last().map_or(0, |last| u64::from(last.0));
         let offset = match (self.start, change) {
             (None, Unwind::Start) => {
                 (self.start, self.handler, self.is_signal_frame) = (Some(address), None, false);
@@ -75,7 +76,7 @@ impl Frames {
             }
             (Some(_), Unwind::Start) => return Err(unbalanced()),
             (Some(start), _)
-                if start.symbol == address.symbol && start.offset <= address.offset =>
+                if start.symbol == address.symbol && start.offset + latest <= address.offset =>
             {
                 (address.offset - start.offset) as u32
             }

@@ -113,10 +113,7 @@ impl<'a> Lowering<'a> {
                 else {
                     return Ok(false);
                 };
-                let node = self.asm_node(Op::InlineAsm, site, asm)?;
-                let node = self.builder.add(node);
-                let results = self.project_results(node, site.inst)?;
-                self.define(site.inst.into(), &results);
+                self.inline_asm(site, asm)?;
             }
         }
         Ok(true)
@@ -160,6 +157,7 @@ impl<'a> Lowering<'a> {
                 operands.push(self.value(argument)?);
             }
         }
+        super::signatures::check_size(&signature)?;
         signature.named_params =
             signature.named_params.or(named.map(|_| signature.params.len() as u32));
         let call = Call {
@@ -226,6 +224,14 @@ impl<'a> Lowering<'a> {
             .zip(self.result_types(inst)?)
             .map(|(index, ty)| self.builder.project(node, index, ty))
             .collect())
+    }
+
+    pub fn inline_asm(&mut self, site: &Site<'_>, asm: ir::InlineAsm<'_>) -> Result<()> {
+        let node = self.asm_node(Op::InlineAsm, site, asm)?;
+        let node = self.builder.add(node);
+        let results = self.project_results(node, site.inst)?;
+        self.define(site.inst.into(), &results);
+        Ok(())
     }
 
     fn asm_node(&mut self, op: Op, site: &Site<'_>, asm: ir::InlineAsm<'_>) -> Result<Node> {

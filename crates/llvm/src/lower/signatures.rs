@@ -11,7 +11,7 @@ use super::function::Lowering;
 use super::{invalid, unsupported};
 use crate::ir::{self, CallingConvention, ParamAttributes, ParamFlags, TypeId, ValueKind};
 
-/// The most scalars and vectors in the parameters of one function or call.
+/// The most values that one function or call passes.
 const PASSED_LEAVES: usize = crate::limits::PARAMETERS as usize;
 
 const ROLES: [(ParamFlags, Role); 5] = [
@@ -69,8 +69,19 @@ pub(super) fn extension(flags: ParamFlags) -> Extension {
     }
 }
 
+/// Fails if `signature` passes too many values, counting each lane and each word as one.
+#[inline]
+pub(super) fn check_size(signature: &Signature) -> Result<()> {
+    let pieces = |ty: Type| ty.lanes() as usize * ty.element_bits().div_ceil(64) as usize;
+    let values = signature.params.iter().chain(&signature.results);
+    if values.map(|value| pieces(value.ty)).sum::<usize>() > PASSED_LEAVES {
+        return Err(too_many_values());
+    }
+    Ok(())
+}
+
 fn too_many_values() -> sedge_dag::Error {
-    unsupported(format_args!("parameters of more than {PASSED_LEAVES} values"))
+    unsupported(format_args!("parameters and results of more than {PASSED_LEAVES} values"))
 }
 
 fn with_role(role: Role) -> AbiValue {
@@ -155,9 +166,19 @@ impl Lowering<'_> {
                 attributes.stack_align.or(attributes.align).unwrap_or(layout.align).bytes(),
             )?;
         } else if let Some(&(_, role)) = ROLES.iter().find(|(flag, _)| flags.contains(*flag)) {
+            if signature.params.iter().any(|earlier| earlier.role == role)
+                && role != Role::ResultAddress
+            {
+                return Err(invalid("two parameters have an attribute that only one may have"));
+            }
             param.role = role;
         }
-        if param.role != Role::Plain && param.role != Role::SwiftSelf && param.ty != Type::ADDRESS {
+        let suits_role = match param.role {
+            Role::Plain => true,
+            Role::SwiftSelf => param.ty.is_word(),
+            _ => param.ty == Type::ADDRESS,
+        };
+        if !suits_role {
             return Err(invalid("an attribute that is meant for a pointer is on something else"));
         }
         if param.role == Role::SwiftError {
@@ -184,6 +205,7 @@ impl Lowering<'_> {
         for (position, &ty) in params.iter().enumerate() {
             self.add_parameter(&mut signature, ty, attributes.param(position))?;
         }
+        check_size(&signature)?;
         signature.named_params = self.signature.variadic.then_some(signature.params.len() as u32);
         let nodes = (0..)
             .zip(&signature.params)

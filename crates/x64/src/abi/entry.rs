@@ -57,7 +57,9 @@ impl<'a> Selector<'a> {
     /// Emits what opens `block`.
     #[inline]
     pub(crate) fn begin_block(&mut self, block: Block) -> Result<()> {
-        if block == Block::ENTRY {
+        if block == Block::ENTRY && self.info().is_naked {
+            self.refuse_arguments()?;
+        } else if block == Block::ENTRY {
             self.select_arguments();
         } else if self.abi.has_result_edges
             && let &[from] = self.cx.flow.cfg.predecessors(block)
@@ -76,10 +78,23 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
-    fn select_arguments(&mut self) {
-        if self.info().is_naked {
-            return;
+    /// Fails if any argument would take code to receive, which a naked function has none of.
+    fn refuse_arguments(&self) -> Result<()> {
+        let needs_code =
+            |reg: Reg| self.cx.mir.virtual_regs[reg.virtual_index()].constant.is_none();
+        let mut received = self.argument_nodes().filter_map(|(value, _)| self.cx.assigned(value));
+        if received.any(needs_code)
+            || !self.abi.forwarded.is_empty()
+            || !self.abi.references.is_empty()
+        {
+            return Err(sedge_dag::Error::Invalid(
+                "a naked function cannot use its parameters".into(),
+            ));
         }
+        Ok(())
+    }
+
+    fn select_arguments(&mut self) {
         for index in 0..self.abi.forwarded.len() {
             let (reg, keeper, ty) = self.abi.forwarded[index];
             self.copy(ty, keeper, reg);

@@ -1,7 +1,7 @@
 //! The registers of values, and the conversions that share their operand's register.
 
 use sedge_codegen::mir::{Inst, Reg, RegClass};
-use sedge_dag::{Graph, IntCondition, Op, Type, Value};
+use sedge_dag::{Flags, Graph, IntCondition, Op, Type, Value};
 
 use super::{Selector, natural_width};
 
@@ -120,6 +120,8 @@ impl Selector<'_> {
     fn is_free_conversion(&mut self, value: Value) -> bool {
         let node = &self.graph[value];
         match node.op {
+            // A strict node gets code whether or not anything asks for it.
+            _ if node.flags.contains(Flags::STRICT) => false,
             Op::Trunc | Op::AnyExt => node.ty.is_int(),
             Op::ZExt if node.ty == Type::I8 => true,
             Op::ZExt => node.ty.is_int() && self.is_zero_extended(node.operand(0)),

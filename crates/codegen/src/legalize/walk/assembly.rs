@@ -17,7 +17,7 @@ impl Walk<'_, '_> {
         } else if ty.is_vector() {
             Some(vector::passed_layout(rebuild, ty)).filter(|l| l.count == 1).map(|l| l.part)
         } else {
-            rebuild.target.asm_type(ty)
+            rebuild.target.asm_type(ty).filter(|&carrier| rebuild.is_legal_type(carrier))
         };
         carrier.unwrap_or_else(|| {
             rebuild.fail(Error::Unsupported(format!("inline assembly on a value of type {ty}")));

@@ -9,6 +9,7 @@ mod selects;
 mod sinking;
 mod stores;
 mod terminators;
+mod totals;
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
@@ -17,6 +18,7 @@ use sedge_dag::{Access, Block, Call, Edge, Graph, Node, Op, Result, Type, Uses, 
 use sinking::Sinking;
 use smallvec::SmallVec;
 use stores::HeldStore;
+use totals::Totals;
 
 use super::operation::is_atomic;
 use super::switch::SwitchState;
@@ -36,6 +38,7 @@ pub(super) struct WalkState {
     /// The calls of the old graph. Those that need no change are taken from here.
     calls: Vec<Call>,
     sinking: Sinking,
+    totals: Totals,
     held: Vec<HeldStore>,
     blocks: Vec<BlockState>,
     arguments: Vec<Term>,
@@ -88,6 +91,7 @@ impl WalkState {
         self.find_sole_arguments(old);
         rebuild.is_reducible = self.is_reducible(old);
         let optimizes = rebuild.builder.module.optimizes("combining");
+        self.totals.reset();
         self.sinking.reset(old.blocks.len());
         if optimizes && old.blocks.len() > 2 {
             self.flow.weigh(old);
@@ -113,7 +117,7 @@ impl WalkState {
             Walk { old, state: self, rebuild, optimizes, last_barrier: Value::NONE, projected };
         let mut is_open = true;
         for block in old.blocks.keys() {
-            if is_open || walk.begin_block(block) {
+            if is_open || walk.begin_block(block)? {
                 is_open = walk.fill_block(block)?;
             }
         }
@@ -153,10 +157,10 @@ impl WalkState {
 
 impl Walk<'_, '_> {
     /// Begins the new block for `block`, if anything leads there.
-    fn begin_block(&mut self, block: Block) -> bool {
+    fn begin_block(&mut self, block: Block) -> Result<bool> {
         let (entry, builder) = (self.state.blocks[block.index()].entry, &mut self.rebuild.builder);
         if !builder.has_predecessor(entry) {
-            return false;
+            return Ok(false);
         }
         let dominator = self.state.flow.cfg.immediate_dominator(block);
         builder.set_dominator(entry, self.state.blocks[dominator.index()].exit);
@@ -166,9 +170,12 @@ impl Walk<'_, '_> {
             if self.state.is_kept(param) {
                 let term = self.rebuild.param(self.old.ty(param));
                 self.define_assumed(param, term);
+                if !term.is_legal() {
+                    self.check_growth()?;
+                }
             }
         }
-        true
+        Ok(true)
     }
 
     /// Rebuilds the nodes of `block`, and says whether the next block simply goes on from them.
@@ -428,6 +435,11 @@ impl Walk<'_, '_> {
         match node.op {
             Op::Argument => return self.state.arguments[node.detail as usize],
             Op::Project => return self.project(node),
+            Op::Mul | Op::Abs if self.optimizes && node.ty.is_vector() => {
+                if let Some(term) = self.with_same_total(value, node) {
+                    return term;
+                }
+            }
             _ => {}
         }
         if node.op == Op::Select
@@ -523,6 +535,7 @@ fn needs_more_than_copying(node: &Node) -> bool {
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::AtomicRmw | Op::CompareExchange => true,
         Op::Extract | Op::Insert => true,
         Op::Freeze => true,
+        Op::Abs => node.ty.is_vector(),
         _ => false,
     }
 }

@@ -78,7 +78,7 @@ impl Lowering<'_> {
                 self.fixed_point(Op::Mul, sign, overflow, call)?,
             IntegerKind::FixedDivide(sign, overflow) =>
                 self.fixed_point(sign.choose(Op::SDiv, Op::UDiv), sign, overflow, call)?,
-            IntegerKind::CarrylessMultiply => self.carryless_multiply(a, b),
+            IntegerKind::CarrylessMultiply => self.carryless_multiply(a, b)?,
             IntegerKind::MaskPointer => {
                 // A narrow mask leaves the upper bits as they are.
                 let cleared = builder.not(b);
@@ -157,7 +157,7 @@ impl Lowering<'_> {
         Ok(builder.convert(Op::Trunc, call.ty, result))
     }
 
-    fn carryless_multiply(&mut self, a: Value, b: Value) -> Value {
+    fn carryless_multiply(&mut self, a: Value, b: Value) -> Result<Value> {
         let builder = &mut self.builder;
         let ty = builder.ty(a);
         let (mut product, one) = (builder.zero(ty), builder.int(ty, 1));
@@ -166,7 +166,8 @@ impl Lowering<'_> {
             let bit = builder.binary(Op::And, b, bit);
             let term = builder.binary(Op::Mul, a, bit);
             product = builder.binary(Op::Xor, product, term);
+            builder.graph.check_growth()?;
         }
-        product
+        Ok(product)
     }
 }

@@ -70,6 +70,11 @@ struct Planner<'a> {
     is_goto: bool,
 }
 
+/// Whether a `ty` can be moved to and from registers that hold `room` bytes.
+fn is_movable(ty: Type, room: u32) -> bool {
+    ty != Type::NONE && ty.bytes().is_power_of_two() && ty.bytes() <= room
+}
+
 impl Plan {
     /// The plan for the node `asm`, which may not be given the registers `reserved`.
     pub(super) fn new(
@@ -199,8 +204,7 @@ impl Planner<'_> {
 
     /// How well `code` suits the item, lower being better, if it does at all.
     fn rank(&self, item: &Item, code: Code, is_matched: bool, busy: usize) -> Option<u8> {
-        let (ty, bytes) = (item.ty, item.ty.bytes());
-        let is_movable = bytes.is_power_of_two() && ty != Type::NONE;
+        let ty = item.ty;
         let (fits, rank) = match code {
             Code::Immediate(letter) => {
                 // Any other way is safer for what few instructions or no relocation can hold.
@@ -223,11 +227,11 @@ impl Planner<'_> {
                     && (depth.is_some() || !item.is_output),
                 5,
             ),
-            Code::Fixed(reg) if VECTORS.contains(reg) => (is_movable && bytes <= 32, 3),
-            Code::AnyVector => (is_movable && bytes <= 32, if ty.is_int() { 6 } else { 4 }),
-            Code::Fixed(_) | Code::Among(_) => (is_movable && bytes <= 8, 3),
+            Code::Fixed(reg) if VECTORS.contains(reg) => (is_movable(ty, 32), 3),
+            Code::AnyVector => (is_movable(ty, 32), if ty.is_int() { 6 } else { 4 }),
+            Code::Fixed(_) | Code::Among(_) => (is_movable(ty, 8), 3),
             Code::AnyInt | Code::Accumulator => {
-                (is_movable && bytes <= 16, if ty.is_int() { 4 } else { 8 })
+                (is_movable(ty, 16), if ty.is_int() { 4 } else { 8 })
             }
             Code::Anything | Code::Other => (false, 0),
         };
@@ -330,8 +334,9 @@ impl Planner<'_> {
                 Code::Matching(output) => {
                     let other = &mut self.items[output];
                     let is_alike = match other.home {
-                        Home::Int(_, high) => high.is_some() == is_pair,
-                        Home::Stacked(_) => item.ty.is_float(),
+                        Home::Int(_, high) => is_movable(item.ty, 16) && high.is_some() == is_pair,
+                        Home::Vector(_) => is_movable(item.ty, 32),
+                        Home::Stacked(_) => matches!(item.ty, Type::F32 | Type::F64 | Type::F80),
                         Home::Flags(_) => false,
                         _ => true,
                     };

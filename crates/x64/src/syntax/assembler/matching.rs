@@ -256,6 +256,7 @@ fn set_address(instruction: &mut Instruction, memory: &Memory) -> Option<()> {
         && (is_usual(memory.index) || memory.index.is_vector_register());
     let is_short =
         memory.base.is_gpr32() || memory.index.is_gpr32() || memory.base == Register::EIP;
+    let is_long = memory.base.is_gpr64() || memory.index.is_gpr64() || memory.base == Register::RIP;
     let full_size = if is_short { 4 } else { 8 };
     let (displacement, size) = match memory.displacement.as_constant() {
         _ if is_marker(&memory.displacement) => (0, 0),
@@ -280,7 +281,7 @@ fn set_address(instruction: &mut Instruction, memory: &Memory) -> Option<()> {
     });
     instruction.set_memory_displacement64(displacement as u64);
     instruction.set_memory_displ_size(size);
-    (is_valid && fits).then_some(())
+    (is_valid && fits && !(is_short && is_long)).then_some(())
 }
 
 /// Whether a value only marks its instruction for the linker, and takes no field.

@@ -172,6 +172,7 @@ fn errors_name_the_line_and_the_cause() {
     assert!(error("mov %eax, %rbx").ends_with("`mov` does not take such operands"));
     assert!(error("addq $0x80000000, %rbx").ends_with("`addq` does not take such operands"));
     assert!(error("mov %ah, %sil").ends_with("`mov` does not take such operands"));
+    assert!(error("mov (%eax,%rbx), %eax").ends_with("`mov` does not take such operands"));
     assert!(error("mov (%ah), %eax").ends_with("`mov` does not take such operands"));
     assert!(error("mov (%rax,%rbx,3), %eax").ends_with("a scale is 1, 2, 4 or 8, and not 3"));
     assert!(error("mov %eex, %eax").ends_with("expected a register at `eex, %eax`"));

@@ -1,0 +1,5 @@
+; ERROR: only one may have
+
+define void @f(ptr swifterror %a, ptr swifterror %b) {
+  ret void
+}
