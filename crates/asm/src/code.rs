@@ -56,6 +56,8 @@ pub enum Section {
     JumpTables,
     /// The function's part of `.gcc_except_table`.
     Exceptions,
+    /// The function's part of `__patchable_function_entries`.
+    PatchSites,
     Named(Box<NamedSection>),
 }
 
@@ -80,7 +82,7 @@ impl Section {
         const EXECUTABLE: u64 = 4;
         match self {
             Self::Main => true,
-            Self::JumpTables | Self::Exceptions => false,
+            Self::JumpTables | Self::Exceptions | Self::PatchSites => false,
             Self::Named(section) => match section.elf_flags {
                 Some(flags) => flags & EXECUTABLE != 0,
                 None => [&b".text"[..], b".init", b".fini"].iter().any(|prefix| {

@@ -16,6 +16,7 @@ pub struct Text {
     pub main: Vec<u8>,
     pub jump_tables: Vec<u8>,
     pub exceptions: Vec<u8>,
+    pub patch_sites: Vec<u8>,
     /// Each is referred to as `.L$literal`, the function's number, `_` and its own number.
     pub literals: Literals,
     /// The symbols that are referred to by name.
@@ -52,6 +53,16 @@ impl<'a> Listing<'a> {
     /// Appends text as it is.
     pub fn text(&mut self, text: impl AsRef<[u8]>) {
         self.out().extend_from_slice(text.as_ref());
+    }
+
+    /// Takes back the text that `write` appends.
+    pub fn capture<E>(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Vec<u8>, E> {
+        let start = self.out().len();
+        write(self)?;
+        Ok(self.out().split_off(start))
     }
 
     /// What `write!` calls.
@@ -100,6 +111,7 @@ impl<'a> Listing<'a> {
     fn out(&mut self) -> &mut Vec<u8> {
         match self.section {
             Section::JumpTables => &mut self.text.jump_tables,
+            Section::PatchSites => &mut self.text.patch_sites,
             Section::Exceptions => &mut self.text.exceptions,
             Section::Main | Section::Named(_) => &mut self.text.main,
         }

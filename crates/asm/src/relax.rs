@@ -276,6 +276,7 @@ mod tests {
         relative: [FAR; 4],
         relative_to_stub: FAR,
         stub_suffix: "",
+        adapt_assembly: <[u8]>::to_vec,
         fill_with_nops: |bytes| bytes.fill(0x90),
         function_align: 1,
         frames: FrameRules {

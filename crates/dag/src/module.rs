@@ -240,9 +240,27 @@ pub struct FunctionInfo {
     pub no_implicit_float: bool,
     /// Whether the entry is left unmarked under branch protection.
     pub is_untracked: bool,
+    /// How many bytes of no-ops stand just before the symbol, for a tool to overwrite.
+    pub patchable_prefix: u16,
+    /// How many stand at the entry.
+    pub patchable_entry: u16,
+    /// Whether the function calls the target's tracing routine before its prologue.
+    pub traces_entry: bool,
+    /// Whether it returns by jumping to a routine that is defined elsewhere.
+    pub returns_by_thunk: bool,
+    pub cleared_registers: ClearedRegisters,
     pub needs_unwind_table: bool,
     /// Set, if the function has debug information, when its graph is first built.
     pub source: std::sync::OnceLock<FunctionSource>,
+}
+
+/// Which of the registers that mean nothing to its caller a function sets to zero as it returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ClearedRegisters {
+    #[default]
+    None,
+    Integer,
+    All,
 }
 
 /// Which functions keep a frame pointer without needing one.

@@ -11,6 +11,15 @@ pub struct Intrinsic {
     pub is_pure: bool,
 }
 
+/// An intrinsic that stands for inline assembly with side effects.
+#[derive(Clone, Copy, Debug)]
+pub struct AssemblyIntrinsic {
+    pub template: &'static str,
+    pub constraints: &'static str,
+    /// Whether it writes below the stack pointer, as a call does.
+    pub uses_stack: bool,
+}
+
 /// A target, with the features that one function may use.
 pub trait TargetInfo {
     /// Whether values of the type fit one register.
@@ -22,6 +31,11 @@ pub trait TargetInfo {
 
     /// The intrinsic with this LLVM name.
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic>;
+
+    /// The assembly that the intrinsic with this LLVM name stands for.
+    fn assembly_intrinsic(&self, _name: &[u8]) -> Option<AssemblyIntrinsic> {
+        None
+    }
 
     /// The intrinsic that does a `Load` or `Store` of only some lanes of the legal vector `ty`.
     /// It takes the address, integers of all ones in those lanes and of zeros in the others, and

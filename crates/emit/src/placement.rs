@@ -132,6 +132,23 @@ impl Placement<'_> {
         SectionKey { group, ..self.derived(name, is_own.then_some(function)) }
     }
 
+    /// The section that lists where `function` may be patched, and is dropped with it.
+    pub fn patch_site_section(self, function: Symbol) -> SectionKey {
+        let named = SectionKey::named(b"__patchable_function_entries");
+        SectionKey {
+            group: self.group_of(function),
+            associated: Some(function.as_u32()),
+            ..named.with_flags(elf::SHF_ALLOC | elf::SHF_WRITE)
+        }
+    }
+
+    /// No-ops that are each as short as can be, so that a tool may jump to any of them.
+    pub fn patchable_prefix(self, bytes: u16) -> Vec<u8> {
+        let mut nops = vec![0; bytes.into()];
+        nops.chunks_mut(1).for_each(self.architecture.fill_with_nops);
+        nops
+    }
+
     /// The functions to run at start-up and at exit, each with its section.
     pub fn structors(self) -> impl Iterator<Item = (SectionKey, Symbol)> {
         let Module { constructors, destructors, symbols, .. } = self.module;

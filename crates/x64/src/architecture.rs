@@ -74,6 +74,7 @@ pub static ARCHITECTURE: Architecture = {
         relative: [PC8, PC16, PC32, PC64],
         relative_to_stub: PLT32,
         stub_suffix: "@PLT",
+        adapt_assembly: crate::syntax::gnu::adapt,
         fill_with_nops,
         function_align: 16,
         frames: FrameRules {

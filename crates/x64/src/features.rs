@@ -113,6 +113,19 @@ const PROCESSORS: &[(&str, &str, &str)] = &[
     ("znver5 znver6", "znver4", "avxvnni"),
 ];
 
+/// Features that do not offer instructions but demand different code, and so cannot be ignored.
+const REFUSED: &str = "retpoline retpoline-indirect-calls retpoline-indirect-branches \
+    retpoline-external-thunk harden-sls-ret harden-sls-ijmp lvi-cfi lvi-load-hardening seses soft-float";
+
+/// The first such feature that a list such as `+avx2,-fma` leaves on.
+pub(crate) fn refused(list: &str) -> Option<&'static str> {
+    REFUSED.split(' ').find(|&name| {
+        let mut items = list.rsplit(',').map(str::trim);
+        let last = items.find(|item| item.trim_start_matches(['+', '-']) == name);
+        last.is_some_and(|item| !item.starts_with('-'))
+    })
+}
+
 impl Features {
     /// The features of the processor that LLVM knows by this name.
     pub fn of_processor(name: &str) -> Option<Self> {

@@ -5,7 +5,8 @@
 
 use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_dag::{
-    AbiValue, Access, Convention, Graph, Intrinsic, Op, Signature, TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Convention, Graph, Intrinsic, Op, Signature, TargetInfo,
+    Type, Value,
 };
 
 use crate::special::Builtin;
@@ -72,6 +73,10 @@ impl TargetInfo for X64 {
 
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic> {
         Builtin::named(name).or_else(|| vector::intrinsic(self, name))
+    }
+
+    fn assembly_intrinsic(&self, name: &[u8]) -> Option<AssemblyIntrinsic> {
+        crate::special::assembly_intrinsic(name)
     }
 
     fn masked_access(&self, op: Op, ty: Type) -> Option<Intrinsic> {

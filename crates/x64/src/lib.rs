@@ -30,6 +30,8 @@ use table::{Form, Row};
 #[derive(Clone, Debug)]
 pub struct X64 {
     pub features: Features,
+    /// A feature that was asked for, and demands code that Sedge does not make.
+    pub refused_feature: Option<&'static str>,
 }
 
 impl X64 {
@@ -37,7 +39,10 @@ impl X64 {
     /// is empty or unknown stands for the baseline.
     pub fn new(cpu: &str, features: &str) -> Self {
         let baseline = Features::X87 | Features::SSE | Features::SSE2;
-        Self { features: Features::of_processor(cpu).unwrap_or(baseline).changed_by(features) }
+        Self {
+            features: Features::of_processor(cpu).unwrap_or(baseline).changed_by(features),
+            refused_feature: features::refused(features),
+        }
     }
 
     /// Whether all of `features` may be used.

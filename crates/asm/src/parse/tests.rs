@@ -17,6 +17,7 @@ static TOY: Architecture = Architecture {
     relative: sized(Formula::Relative),
     relative_to_stub: Relocation::new(0, 4, Formula::RelativeToStub),
     stub_suffix: "",
+    adapt_assembly: <[u8]>::to_vec,
     fill_with_nops: |bytes| bytes.fill(0xee),
     function_align: 1,
     frames: FrameRules {

@@ -179,9 +179,12 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
             self.out.bind_symbol(label.as_u32());
         }
         self.put_in_force(mir.entry_rule(block));
-        let Some((terminator, body)) = mir.block_insts(block).split_last() else {
+        let Some((terminator, mut body)) = mir.block_insts(block).split_last() else {
             return Err(Error::Internal(format!("{block} has no terminator")));
         };
+        if block == Block::ENTRY && self.info.patchable_prefix | self.info.patchable_entry != 0 {
+            body = self.patchable_entry(body)?;
+        }
         for inst in body {
             match inst.opcode {
                 Opcode::UNDEF => {}
@@ -195,6 +198,31 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
             }
         }
         self.terminator(terminator, next)
+    }
+
+    /// Leaves room for a patch at the start of the entry's `body`, and records where all such room
+    /// starts. Gives the instructions that are still to be written.
+    #[cold]
+    fn patchable_entry(&mut self, body: &'a [Inst]) -> Result<&'a [Inst]> {
+        // The mark that admits indirect calls must stay first.
+        let is_marked = self.context.module.options.protect_branches && !self.info.is_untracked;
+        let (mark, rest) = body.split_at(usize::from(is_marked));
+        mark.iter().try_for_each(|inst| self.inst(inst))?;
+        let site = match i64::from(self.info.patchable_prefix) {
+            0 => Expression::new(Target::Label(self.out.label_here()), 0),
+            prefix => {
+                let prologue = self.info.prologue.as_ref().map_or(0, |data| data.size as i64);
+                Expression::new(Target::Label(block_label(Block::ENTRY)), -prefix - prologue)
+            }
+        };
+        let mut nops = vec![0; self.info.patchable_entry.into()];
+        (self.target.architecture().fill_with_nops)(&mut nops);
+        self.out.bytes(&nops);
+        self.out.switch_to(Section::PatchSites);
+        self.out.align(3);
+        self.out.value(8, site);
+        self.out.switch_to(Section::Main);
+        Ok(rest)
     }
 
     fn terminator(&mut self, inst: &Inst, next: Option<Block>) -> Result<()> {

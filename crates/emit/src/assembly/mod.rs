@@ -90,7 +90,8 @@ impl<'a> AssemblyWriter<'a> {
             }
         }
         if !module.assembly.is_empty() {
-            line!(writer, "\t.text\n", module.assembly);
+            let assembly = (writer.placement.architecture.adapt_assembly)(&module.assembly);
+            line!(writer, "\t.text\n", assembly);
         }
         Ok(writer)
     }
@@ -109,6 +110,7 @@ impl<'a> AssemblyWriter<'a> {
         self.switch_to(key, align)?;
         self.declare(function, "function");
         info.prefix.iter().try_for_each(|prefix| self.data(prefix))?;
+        write_bytes(&mut self.out, &self.placement.patchable_prefix(info.patchable_prefix));
         self.define(function);
         info.prologue.iter().try_for_each(|prologue| self.data(prologue))?;
         if info.source.get().is_some() {
@@ -125,6 +127,10 @@ impl<'a> AssemblyWriter<'a> {
                 self.switch_to(self.placement.table_section(name, function), 1)?;
                 self.out.extend(table);
             }
+        }
+        if !text.patch_sites.is_empty() {
+            self.switch_to(self.placement.patch_site_section(function), 1)?;
+            self.out.extend(text.patch_sites);
         }
         text.symbols.iter().for_each(|&symbol| self.is_referenced[symbol as usize] = true);
         self.type_pointers.extend(text.pointers);

@@ -57,6 +57,9 @@ impl ObjectBuilder<'_> {
         if let Some(prefix) = &info.prefix {
             self.append_data(section, 1, prefix)?;
         }
+        if info.patchable_prefix != 0 {
+            self.append(section, 1, &self.placement.patchable_prefix(info.patchable_prefix))?;
+        }
         let entry = self.object.sections[section].size;
         if let Some(prologue) = &info.prologue {
             self.append_data(section, 1, prologue)?;
@@ -94,6 +97,7 @@ impl ObjectBuilder<'_> {
                 (Section::JumpTables, Some(owner)) => {
                     self.placement.table_section(".rodata", owner)
                 }
+                (Section::PatchSites, Some(owner)) => self.placement.patch_site_section(owner),
                 (Section::Exceptions, Some(owner)) => {
                     self.placement.table_section(".gcc_except_table", owner)
                 }

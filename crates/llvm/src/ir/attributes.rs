@@ -36,7 +36,7 @@ bitflags::bitflags! {
 bitflags::bitflags! {
     /// The attributes of a function or call that take no argument.
     #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-    pub struct FunctionFlags: u32 {
+    pub struct FunctionFlags: u64 {
         const NO_RETURN = 1;
         const NO_UNWIND = 1 << 1;
         const RETURNS_TWICE = 1 << 2;
@@ -70,6 +70,7 @@ bitflags::bitflags! {
         const SAFE_STACK = 1 << 29;
         const SHADOW_CALL_STACK = 1 << 30;
         const RETURN_THUNK_EXTERN = 1 << 31;
+        const LOAD_HARDENING = 1 << 32;
     }
 }
 
@@ -315,5 +316,6 @@ spellings!(FunctionFlags {
     NULL_POINTER_IS_VALID b"null_pointer_is_valid" 67,
     SAFE_STACK b"safestack" 44,
     SHADOW_CALL_STACK b"shadowcallstack" 58,
+    LOAD_HARDENING b"speculative_load_hardening" 59,
     RETURN_THUNK_EXTERN b"fn_ret_thunk_extern" 84,
 });

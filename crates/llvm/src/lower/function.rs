@@ -12,18 +12,15 @@ use crate::ir::{self, Attributes, BlockId, Body, FunctionFlags, GlobalId, InstId
 const UNSUPPORTED_FLAGS: [(FunctionFlags, &str); 3] = [
     (FunctionFlags::SAFE_STACK, "safestack"),
     (FunctionFlags::SHADOW_CALL_STACK, "shadowcallstack"),
-    (FunctionFlags::RETURN_THUNK_EXTERN, "fn_ret_thunk_extern"),
+    (FunctionFlags::LOAD_HARDENING, "speculative_load_hardening"),
 ];
-const UNSUPPORTED_STRINGS: [&str; 9] = [
-    "fentry-call",
+const UNSUPPORTED_STRINGS: [&str; 6] = [
     "function-instrument",
-    "instrument-function-entry-inlined",
-    "patchable-function-entry",
-    "patchable-function-prefix",
+    "patchable-function",
     "no_caller_saved_registers",
     "split-stack",
     "use-soft-float",
-    "zero-call-used-regs",
+    "xray-instruction-threshold",
 ];
 
 /// The tables of one function, whose memory serves the next.
@@ -126,6 +123,7 @@ impl<'a> Lowering<'a> {
         self.refuse_unsupported_attributes()?;
         self.receive_arguments()?;
         let has_locations = self.describe_function();
+        let exit_hook = self.instrument_entry()?;
         let body = self.body;
         let order = body.cfg.reverse_postorder();
         for (position, &block) in order.iter().enumerate() {
@@ -136,6 +134,9 @@ impl<'a> Lowering<'a> {
             for inst in body.block_insts(block) {
                 if has_locations {
                     self.locate(inst);
+                }
+                if let Some(hook) = exit_hook {
+                    self.instrument_exit(hook, inst)?;
                 }
                 if self.instruction(inst)? == Outcome::EndsBlock {
                     break;
@@ -157,10 +158,7 @@ impl<'a> Lowering<'a> {
         let attributes = self.attributes.function;
         let flags = UNSUPPORTED_FLAGS.iter().filter(|(flag, _)| attributes.flags.contains(*flag));
         let is_on = |key: &&str| {
-            !matches!(
-                attributes.string(key),
-                None | Some(b"0" | b"false" | b"skip" | b"xray-never")
-            )
+            !matches!(attributes.string(key), None | Some(b"0" | b"false" | b"xray-never"))
         };
         match flags
             .map(|&(_, name)| name)

@@ -13,6 +13,7 @@ mod data;
 mod debug;
 mod exceptions;
 mod function;
+mod instrumentation;
 mod intrinsics;
 mod library;
 mod memory;

@@ -5,8 +5,9 @@ use std::cell::Cell;
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::module::{
-    CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer, FunctionInfo, Linkage,
-    Options, StackGuard, StackProtector, Structor, SymbolData, TlsModel, Visibility,
+    ClearedRegisters, CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer,
+    FunctionInfo, Linkage, Options, StackGuard, StackProtector, Structor, SymbolData, TlsModel,
+    Visibility,
 };
 use sedge_dag::{Error, Module, Result, Symbol};
 
@@ -79,6 +80,9 @@ fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
     let text = |key| source.flag(key).map_or(&[][..], |flag| flag.text());
     if !text("stack-protector-guard-symbol").is_empty() {
         return Err(unsupported("a stack protector whose guard is a named symbol"));
+    }
+    if is_set("kcfi") {
+        return Err(unsupported("the type checks of the module flag `kcfi`"));
     }
     options.stack_guard = StackGuard {
         is_global: text("stack-protector-guard") == b"global",
@@ -392,6 +396,10 @@ impl<'a> ModuleLowering<'a> {
         let probe_interval =
             || number_attribute(attributes, "stack-probe-size").filter(|&bytes| bytes > 0);
         let realigned = attributes.string("stackrealign").map(|_| REALIGNED_STACK);
+        let patchable = |key| {
+            u16::try_from(number_attribute(attributes, key).unwrap_or(0))
+                .map_err(|_| unsupported(format_args!("a `{key}` of 64 KiB or more")))
+        };
         Ok(FunctionInfo {
             cpu,
             personality: function
@@ -433,6 +441,17 @@ impl<'a> ModuleLowering<'a> {
             no_jump_tables: attributes.string("no-jump-tables") == Some(b"true"),
             no_implicit_float: has(FunctionFlags::NO_IMPLICIT_FLOAT),
             is_untracked: has(FunctionFlags::NO_CF_CHECK),
+            patchable_prefix: patchable("patchable-function-prefix")?,
+            patchable_entry: patchable("patchable-function-entry")?,
+            traces_entry: attributes.string("fentry-call") == Some(b"true"),
+            returns_by_thunk: has(FunctionFlags::RETURN_THUNK_EXTERN),
+            cleared_registers: match attributes.string("zero-call-used-regs") {
+                None | Some(b"skip") => ClearedRegisters::None,
+                Some(kind) if kind.ends_with(b"-gpr") || kind.ends_with(b"-gpr-arg") => {
+                    ClearedRegisters::Integer
+                }
+                Some(_) => ClearedRegisters::All,
+            },
             needs_unwind_table: has(FunctionFlags::UNWIND_TABLE)
                 || !has(FunctionFlags::NO_UNWIND)
                 || function.personality.is_some(),

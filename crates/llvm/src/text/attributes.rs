@@ -20,7 +20,7 @@ const FUNCTION_HINTS: &str = "allockind allocsize coro_elide_safe coro_only_dest
     nosanitize_bounds nosanitize_coverage nosync optdebug optforfuzzing preallocated \
     presplitcoroutine sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory \
     sanitize_memtag sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking \
-    sanitize_thread sanitize_type skipprofile speculative_load_hardening vscale_range";
+    sanitize_thread sanitize_type skipprofile vscale_range";
 
 /// The attributes of a function or a call as they are written: groups, and others beside them.
 #[derive(Default)]

@@ -5,7 +5,7 @@
 //! frame must provide is collected in `mir.frame` on the way.
 
 mod calls;
-mod conventions;
+pub(crate) mod conventions;
 mod entry;
 mod exits;
 mod moves;

@@ -33,6 +33,9 @@ impl<'a> Selector<'a> {
 
     /// Prepares for the function's calls and frame. Comes before any block is selected.
     pub(crate) fn begin_abi(&mut self) -> Result<()> {
+        if let Some(name) = self.target.refused_feature {
+            return Err(Error::Unsupported(format!("the feature `{name}`")));
+        }
         self.abi = State { own: Contract::of(&self.graph.signature)?, ..State::default() };
         let stack_align = self.cx.module.options.stack_align.unwrap_or(STACK_ALIGN);
         self.cx.mir.frame = Needs { stack_align, outgoing_align: stack_align, ..Needs::default() };

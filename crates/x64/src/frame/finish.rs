@@ -2,10 +2,14 @@
 
 use cranelift_entity::EntityRef;
 use sedge_codegen::frame::Subject;
-use sedge_codegen::mir::{Block, Function, Inst, Traits};
+use sedge_codegen::mir::{Block, Function, Inst, Opcode, Traits};
+use sedge_dag::module::ClearedRegisters;
 use sedge_dag::{AbiValue, Call};
 
-use crate::{op, table};
+use crate::abi::conventions::rules;
+use crate::codes::Relocation;
+use crate::reg::{INTS, RSP, VECTORS};
+use crate::{Features, X64, op, table};
 
 /// The graph's description of the call or tail call `inst`, if it has one.
 fn call_of<'a>(subject: Subject<'a>, function: &Function, inst: &Inst) -> Option<&'a Call> {
@@ -76,6 +80,48 @@ fn needs_clearing(
         None => return false,
     };
     std::mem::replace(is_dirty, gets_wide) && !passes_wide
+}
+
+/// Zeroes, before each return, the registers that neither hold a result nor are preserved.
+pub(super) fn clear_registers(target: &X64, subject: Subject<'_>, function: &mut Function) {
+    let preserved = rules(subject.graph.signature.convention).callee_saved.with(RSP);
+    let clears_vectors =
+        subject.info.cleared_registers == ClearedRegisters::All && target.has(Features::SSE);
+    for block in function.blocks.keys() {
+        function.rewrite_block(block, |function, inst| {
+            if matches!(inst.opcode, op::RET | op::RET_IMM) {
+                let kept = function.extra(&inst).map_or(preserved, |extra| extra.uses | preserved);
+                let ints = INTS.iter().map(|reg| Inst::new(op::ZERO, 4, &[reg]));
+                let vectors = VECTORS.iter().filter(|_| clears_vectors);
+                let zeroes = ints.chain(vectors.map(|reg| Inst::new(op::ZERO_VECTOR, 16, &[reg])));
+                function.insts.extend(zeroes.filter(|zero| !kept.contains(zero.regs[0])));
+            }
+            function.insts.push(inst);
+        });
+    }
+}
+
+/// A call of, or jump to, the routine `name`.
+fn transfer(function: &mut Function, opcode: Opcode, name: &'static str) -> Inst {
+    let anchor = function.runtime(name);
+    Inst { anchor, relocation: Relocation::Plt as u8, ..Inst::new(opcode, 8, &[]) }
+}
+
+/// Turns each plain `ret` into a jump to the routine that returns in its place.
+pub(super) fn return_by_thunk(function: &mut Function) {
+    let jump = transfer(function, op::TAIL_JUMP, "__x86_return_thunk");
+    for inst in function.insts.iter_mut().filter(|inst| inst.opcode == op::RET) {
+        *inst = Inst { location: inst.location, ..jump };
+    }
+}
+
+/// Calls `__fentry__`, which preserves every argument, before anything else.
+pub(super) fn trace_entry(function: &mut Function) {
+    let mut call = Some(transfer(function, op::CALL, "__fentry__"));
+    function.rewrite_block(Block::ENTRY, |function, inst| {
+        function.insts.extend(call.take());
+        function.insts.push(inst);
+    });
 }
 
 /// Puts `endbr64` wherever a tracked indirect branch may arrive.

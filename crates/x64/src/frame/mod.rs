@@ -10,6 +10,7 @@ mod finish;
 use sedge_codegen::frame::{Frame, Frames, SaveArea, StackRules, Subject};
 use sedge_codegen::mir::{Anchor, Function, Inst, Opcode, Reg, RegSet, Unwind, UnwindRule};
 use sedge_dag::Convention;
+use sedge_dag::module::ClearedRegisters;
 use sedge_dag::module::CodeModel;
 
 use crate::abi::{RETURN_ADDRESS_BYTES, RUNTIME_CALL};
@@ -125,6 +126,15 @@ impl Frames for X64 {
     fn finish(&self, subject: Subject<'_>, function: &mut Function) {
         if self.has(Features::AVX) && self.saved_width(subject) == 16 {
             finish::clear_upper_halves(subject, function);
+        }
+        if subject.info.cleared_registers != ClearedRegisters::None {
+            finish::clear_registers(self, subject, function);
+        }
+        if subject.info.returns_by_thunk {
+            finish::return_by_thunk(function);
+        }
+        if subject.info.traces_entry {
+            finish::trace_entry(function);
         }
         if subject.module.options.protect_branches {
             finish::mark_branch_targets(subject, function);

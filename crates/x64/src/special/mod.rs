@@ -5,6 +5,7 @@ mod asm;
 mod atomics;
 mod builtins;
 mod stack;
+mod system;
 mod thread_local;
 mod x87;
 
@@ -13,6 +14,7 @@ pub(crate) use builtins::Builtin;
 use sedge_codegen::frame::LifetimeMarker;
 use sedge_codegen::mir::Reg;
 use sedge_dag::{Error, Op, Result, Value};
+pub(crate) use system::assembly_intrinsic;
 
 use crate::select::Selector;
 use crate::{Features, op};

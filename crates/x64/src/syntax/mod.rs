@@ -1,6 +1,7 @@
 //! Assembly as text: the printer, the templates of inline assembly, and the assembler.
 
 mod assembler;
+pub(crate) mod gnu;
 mod print;
 mod template;
 

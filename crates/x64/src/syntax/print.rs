@@ -144,7 +144,8 @@ impl Sink for Listing<'_> {
         let Some(template) = Template::of(inst, context, self)? else { return Ok(()) };
         let is_intel = template.dialect == AsmDialect::Alternate;
         self.text(if is_intel { "#APP\n\t.intel_syntax noprefix\n\t" } else { "#APP\n\t" });
-        template.expand(self)?;
+        let expanded = self.capture(|listing| template.expand(listing))?;
+        self.text(super::gnu::adapt(&expanded));
         self.text(if is_intel { "\n\t.att_syntax\n#NO_APP\n" } else { "\n#NO_APP\n" });
         Ok(())
     }

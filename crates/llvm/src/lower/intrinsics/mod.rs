@@ -7,6 +7,7 @@
 mod float;
 mod integer;
 mod masked;
+mod matrix;
 mod pattern;
 mod system;
 mod table;
@@ -183,6 +184,7 @@ impl<'a> Lowering<'a> {
             Kind::Float(kind) => return self.float_intrinsic(kind, call),
             Kind::Vector(kind) => return self.vector_intrinsic(kind, call),
             Kind::Masked(kind) => return self.masked_intrinsic(kind, call),
+            Kind::Matrix(kind) => return self.matrix_intrinsic(kind, call),
             Kind::System(kind) => return self.system_intrinsic(kind, call),
         };
         Ok(smallvec![value])
@@ -213,6 +215,13 @@ impl<'a> Lowering<'a> {
     pub(in crate::lower) fn target_intrinsic(&mut self, site: &Site<'_>) -> Result<()> {
         let name = self.callee_name(site);
         let Some(intrinsic) = self.builder.target.intrinsic(name) else {
+            if let Some(assembly) = self.builder.target.assembly_intrinsic(name) {
+                let mut flags = ir::AsmFlags::SIDE_EFFECT;
+                flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
+                let (template, constraints) =
+                    (assembly.template.as_bytes(), assembly.constraints.as_bytes());
+                return self.inline_asm(site, ir::InlineAsm { template, constraints, flags });
+            }
             return Err(unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())));
         };
         let operands: Parts =
