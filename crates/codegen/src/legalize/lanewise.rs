@@ -278,11 +278,24 @@ impl Rebuild<'_> {
         let (a, b) = if is_constant { (b, a) } else { (a, b) };
         let wins = self.fcmp(beats, b, a);
         let best = self.select(wins, b, a);
-        if flags.contains(Flags::NO_NANS) {
+        if flags.contains(Flags::NO_NANS) || self.is_vector_of_numbers(a) {
             return best;
         }
         let is_nan = self.fcmp(FloatCondition::Uno, a, a);
         self.select(is_nan, b, best)
+    }
+
+    /// Whether `term` is a constant register of floats, none of them a NaN.
+    fn is_vector_of_numbers(&self, term: Term) -> bool {
+        let is_number = |bits: u64| match term.ty.element() {
+            Type::F32 => !f32::from_bits(bits as u32).is_nan(),
+            Type::F64 => !f64::from_bits(bits).is_nan(),
+            _ => false,
+        };
+        term.is_legal()
+            && term.ty.is_vector()
+            && super::vector::constant_lanes(self.builder.graph, term.value())
+                .is_some_and(|lanes| lanes.iter().all(|lane| lane.is_some_and(is_number)))
     }
 
     fn extremum(&mut self, op: Op, flags: Flags, mut a: Term, mut b: Term) -> Term {

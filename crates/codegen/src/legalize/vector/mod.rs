@@ -25,6 +25,8 @@ mod shuffles;
 
 pub use lanewise::by_halves;
 pub use passing::{from_passed, passed_layout, to_passed};
+pub use reduce::Summand;
+pub(super) use reduce::partial_sums;
 pub use registers::{constant_lanes, splat_constant, splat_source};
 use sedge_dag::{Op, TargetInfo, Type, Value};
 pub use shuffles::{concatenate, half, shuffle};
@@ -63,6 +65,16 @@ pub trait VectorLowering: TargetInfo {
         conversion: &Operation<'_>,
         sources: &[Term],
         to: Type,
+    ) -> Option<Term>;
+
+    /// A register of `i32`s whose total is that of `summand` over the first `count` lanes of the
+    /// two `sources`, which are registers of the same size.
+    fn partial_sums(
+        &self,
+        rebuild: &mut Rebuild<'_>,
+        summand: Summand,
+        sources: [Term; 2],
+        count: u32,
     ) -> Option<Term>;
 
     /// The `i32` whose low bits are the top bits of the lanes of `register`, the rest being zero.

@@ -2,10 +2,55 @@
 
 use sedge_dag::{Flags, IntCondition, Op, Type};
 
-use super::registers::is_packed;
-use super::shuffles::{shuffle, slice};
+use super::registers::{is_packed, registers};
+use super::shuffles::{Picks, shuffle, slice};
 use super::{lanes, lanewise, masks};
 use crate::legalize::{Operation, Rebuild, Term, Terms};
+
+/// What is computed from each pair of narrow lanes, to be added up.
+#[derive(Clone, Copy)]
+pub enum Summand {
+    /// The absolute difference of unsigned bytes.
+    Distance,
+    /// The full product of signed 16-bit numbers.
+    Product,
+}
+
+impl Summand {
+    /// The type of the narrow lanes.
+    pub fn element(self) -> Type {
+        match self {
+            Self::Distance => Type::I8,
+            Self::Product => Type::I16,
+        }
+    }
+}
+
+/// A `ty`, of four or more `i32`s, whose total is that of `summand` over the lanes of `a` and `b`.
+pub(in crate::legalize) fn partial_sums(
+    rebuild: &mut Rebuild<'_>,
+    summand: Summand,
+    ty: Type,
+    a: Term,
+    b: Term,
+) -> Option<Term> {
+    if !is_packed(rebuild, a.ty) {
+        return None;
+    }
+    let (target, mut left, mut total) = (rebuild.target, ty.lanes(), None);
+    for (a, b) in registers(rebuild, a).into_iter().zip(registers(rebuild, b)) {
+        let count = left.min(a.ty.lanes());
+        left -= count;
+        let sums = target.partial_sums(rebuild, summand, [a, b], count)?;
+        total = Some(total.map_or(sums, |total| rebuild.binary(Op::Add, total, sums)));
+    }
+    let total = total.filter(|total| total.ty.lanes() <= ty.lanes())?;
+    let (zero, filled) = (rebuild.zero(total.ty), total.ty.lanes());
+    let picks: Picks = (0..ty.lanes())
+        .map(|lane| if lane < filled { lane } else { filled + lane % filled } as i32)
+        .collect();
+    Some(shuffle(rebuild, total, zero, &picks))
+}
 
 pub(super) fn reduce(rebuild: &mut Rebuild<'_>, reduction: &Operation<'_>) -> Term {
     let (op, mut vector) = (Op::ALL[reduction.detail as usize], reduction.operands[0]);

@@ -1,6 +1,6 @@
 //! Multiplication, and the other arithmetic that has a shorter way than the shared expansion.
 
-use sedge_codegen::legalize::vector::splat_constant;
+use sedge_codegen::legalize::vector::{Summand, splat_constant};
 use sedge_codegen::legalize::{Operation, Term};
 use sedge_dag::{Op, Type};
 
@@ -38,6 +38,45 @@ impl Lower<'_, '_> {
             }
             _ => return None,
         })
+    }
+
+    pub(super) fn partial_sums(&mut self, summand: Summand, a: Term, b: Term, count: u32) -> Term {
+        let ty = viewed_as(a.ty, Type::I32);
+        let a = self.first_lanes(a, count);
+        match summand {
+            Summand::Product => self.instruction(op::PMADDWD, ty, &[a, b], 0),
+            Summand::Distance => {
+                let b = self.first_lanes(b, count);
+                self.instruction(op::PSADBW, ty, &[a, b], 0)
+            }
+        }
+    }
+
+    /// `register` with zeros after its first `count` lanes.
+    fn first_lanes(&mut self, register: Term, count: u32) -> Term {
+        if count == register.ty.lanes() {
+            return register;
+        }
+        if let Some(cleared) = self.load_over_zeros(register, count * register.ty.element_bits()) {
+            return cleared;
+        }
+        let ones = register.ty.mask();
+        let kept = self.literal(register.ty, |lane| if lane < count as usize { ones } else { 0 });
+        self.apply(op::PAND, register, kept)
+    }
+
+    /// If the first `bits` of `register` are one load, that load, which clears the rest for free.
+    fn load_over_zeros(&mut self, register: Term, bits: u32) -> Option<Term> {
+        let element = [Type::F32, Type::F64].into_iter().find(|ty| ty.bits() == bits)?;
+        let viewed = self.view(register, element);
+        let first = self.extract(viewed, 0);
+        if self.builder.graph[first.value()].op != Op::Load {
+            return None;
+        }
+        let mut lanes = [self.zero(element); 8];
+        lanes[0] = first;
+        let built = self.emit(Op::BuildVector, viewed.ty, &lanes[..viewed.ty.lanes() as usize]);
+        Some(self.bitcast(register.ty, built))
     }
 
     pub(super) fn multiply(&mut self, a: Term, b: Term) -> Term {

@@ -9,7 +9,7 @@ mod shift;
 use std::ops::{Deref, DerefMut};
 
 pub(super) use convert::extension_row;
-use sedge_codegen::legalize::vector::{self, VectorLowering};
+use sedge_codegen::legalize::vector::{self, Summand, VectorLowering};
 use sedge_codegen::legalize::{Operation, Rebuild, Term};
 use sedge_codegen::mir::Opcode;
 use sedge_dag::{Facts, Op, Type, Value};
@@ -62,6 +62,17 @@ impl VectorLowering for X64 {
         to: Type,
     ) -> Option<Term> {
         Lower { rebuild, x64: self }.narrow(conversion, sources, to)
+    }
+
+    fn partial_sums(
+        &self,
+        rebuild: &mut Rebuild<'_>,
+        summand: Summand,
+        [a, b]: [Term; 2],
+        count: u32,
+    ) -> Option<Term> {
+        has_integers(self, a.ty)
+            .then(|| Lower { rebuild, x64: self }.partial_sums(summand, a, b, count))
     }
 
     fn top_bits(&self, rebuild: &mut Rebuild<'_>, register: Term) -> Term {
