@@ -86,8 +86,8 @@ fn values_have_a_largest_size() {
     assert_refused(&double("<32768 x i1>"), "more than 32767 lanes");
     assert_refused(&double("<8193 x i64>"), "524288 bits");
     assert_refused(&double("[2305843009213693952 x i8]"), "a type may take");
-    assert_refused("define void @f([65 x i65504] %a) { ret void }", "more than 65536 values");
-    assert_refused("define void @f([65537 x i8] %a) { ret void }", "more than 65536 values");
+    assert_refused("define void @f([257 x i65504] %a) { ret void }", "more than 262144 values");
+    assert_refused("define void @f([262145 x i8] %a) { ret void }", "more than 262144 values");
     assert_refused(&function("%a = alloca [2147483648 x i8]\nstore ptr %a, ptr %p"), "2 GiB");
     assert_refused("@a = global i8 0, align 8589934592", "2^32");
 }

@@ -12,7 +12,7 @@ use super::{invalid, unsupported};
 use crate::ir::{self, CallingConvention, ParamAttributes, ParamFlags, TypeId, ValueKind};
 
 /// The most values that one function or call passes.
-const PASSED_LEAVES: usize = crate::limits::PARAMETERS as usize;
+const PASSED_LEAVES: usize = 1 << 18;
 
 const ROLES: [(ParamFlags, Role); 5] = [
     (ParamFlags::STRUCT_RET, Role::ResultAddress),
