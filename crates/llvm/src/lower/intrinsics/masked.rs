@@ -13,6 +13,8 @@ use crate::lower::unsupported;
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Lanes {
     Consecutive,
+    /// Consecutive, but not whole bytes, so that neighbors share a byte.
+    BitFields,
     /// The active lanes lie side by side.
     Packed,
     /// A distance in bytes follows the address.
@@ -86,10 +88,11 @@ impl Lowering<'_> {
         position: usize,
         vector: Type,
     ) -> Result<Cursor> {
-        if !vector.element_bits().is_multiple_of(8) {
-            return Err(unsupported("a masked access to lanes that are not whole bytes"));
-        }
-        let size = u64::from(vector.element().bytes());
+        let lanes = match lanes {
+            Lanes::Consecutive if !vector.element_bits().is_multiple_of(8) => Lanes::BitFields,
+            _ => lanes,
+        };
+        let size = u64::from(vector.element_bits().div_ceil(8));
         let (address, access) =
             self.address(call.site.arguments[position], call.site.align(position).unwrap_or(1))?;
         let (stride, rest) = match lanes {
@@ -145,7 +148,7 @@ impl Lowering<'_> {
                 visit(this, lane, address, carried)
             });
             let step = match cursor.lanes {
-                Lanes::Scattered => continue,
+                Lanes::Scattered | Lanes::BitFields => continue,
                 Lanes::Consecutive | Lanes::Strided => cursor.stride,
                 Lanes::Packed => {
                     let taken = self.builder.convert(Op::ZExt, Type::I64, active);
@@ -158,8 +161,9 @@ impl Lowering<'_> {
     }
 
     /// Whether the access is that of a whole vector.
-    fn is_whole(&self, cursor: &Cursor) -> bool {
+    fn is_whole(&self, cursor: &Cursor, ty: Type) -> bool {
         matches!(cursor.lanes, Lanes::Consecutive | Lanes::Packed)
+            && ty.element_bits().is_multiple_of(8)
             && self.builder.facts(cursor.mask).constant() == Some(1)
     }
 
@@ -224,20 +228,26 @@ impl Lowering<'_> {
 
     fn load_lanes(&mut self, cursor: Cursor, others: Value) -> Value {
         let ty = self.builder.ty(others);
-        if self.is_whole(&cursor) {
+        if self.is_whole(&cursor, ty) {
             return self.builder.load(ty, cursor.address, cursor.access);
         }
         if let Some(loaded) = self.access_by_registers(&cursor, ty, None) {
             return self.builder.select(cursor.mask, loaded, others);
         }
         self.for_active_lanes(&cursor, smallvec![others], |this, lane, address, vector| {
-            let loaded = this.builder.load(ty.element(), address, cursor.access);
+            let loaded = if cursor.lanes == Lanes::BitFields {
+                let (_, bytes, shift) = this.load_around(&cursor, ty.element(), lane);
+                let field = this.builder.binary_const(Op::LShr, bytes, shift);
+                this.builder.convert(Op::Trunc, ty.element(), field)
+            } else {
+                this.builder.load(ty.element(), address, cursor.access)
+            };
             smallvec![this.builder.insert(vector[0], loaded, lane)]
         })[0]
     }
 
     fn store_lanes(&mut self, cursor: Cursor, vector: Value) {
-        if self.is_whole(&cursor) {
+        if self.is_whole(&cursor, self.builder.ty(vector)) {
             return self.builder.store(cursor.address, vector, cursor.access);
         }
         if self.access_by_registers(&cursor, self.builder.ty(vector), Some(vector)).is_some() {
@@ -245,9 +255,36 @@ impl Lowering<'_> {
         }
         self.for_active_lanes(&cursor, Parts::new(), |this, lane, address, nothing| {
             let value = this.builder.extract(vector, lane);
-            this.builder.store(address, value, cursor.access);
+            if cursor.lanes == Lanes::BitFields {
+                this.store_field(&cursor, value, lane);
+            } else {
+                this.builder.store(address, value, cursor.access);
+            }
             nothing
         });
+    }
+
+    /// Loads the bytes that hold a bit field. Gives their address, them, and its first bit in them.
+    fn load_around(&mut self, cursor: &Cursor, field: Type, lane: u32) -> (Value, Value, i64) {
+        let start = i64::from(lane) * i64::from(field.bits());
+        let ty = Type::int(((start % 8) as u32 + field.bits()).next_multiple_of(8));
+        let address = self.builder.binary_const(Op::Add, cursor.address, start / 8);
+        (address, self.builder.load(ty, address, cursor.access.at_offset(1)), start % 8)
+    }
+
+    fn store_field(&mut self, cursor: &Cursor, value: Value, lane: u32) {
+        let field = self.builder.ty(value);
+        let (address, old, shift) = self.load_around(cursor, field, lane);
+        let (builder, access) = (&mut self.builder, cursor.access.at_offset(1));
+        let ones = builder.signed_int(field, -1);
+        let [ones, value] = [ones, value].map(|bits| {
+            let wide = builder.convert(Op::ZExt, builder.ty(old), bits);
+            builder.binary_const(Op::Shl, wide, shift)
+        });
+        let others = builder.binary_const(Op::Xor, ones, -1);
+        let kept = builder.binary(Op::And, old, others);
+        let new = builder.binary(Op::Or, kept, value);
+        builder.store(address, new, access);
     }
 
     fn histogram(&mut self, op: Op, call: &Use<'_>) -> Result<Parts> {

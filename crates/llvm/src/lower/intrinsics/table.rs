@@ -6,6 +6,7 @@ use sedge_dag::{Flags, Op};
 use super::float::FloatKind as F;
 use super::integer::{IntegerKind as I, Overflow::*, Sign::*};
 use super::masked::{Lanes::*, MaskedKind as M};
+use super::matrix::MatrixKind as X;
 use super::system::SystemKind as S;
 use super::vector::VectorKind as V;
 
@@ -38,6 +39,7 @@ pub(super) enum Kind {
     Float(F),
     Vector(V),
     Masked(M),
+    Matrix(X),
     System(S),
 }
 
@@ -165,6 +167,10 @@ pub(super) static INTRINSICS: &[Row] = rows! {
     "masked.load" "V:pmV" Masked(M::Load(Consecutive));
     "masked.scatter" ":Vqm" Masked(M::Store(Scattered));
     "masked.store" ":Vpm" Masked(M::Store(Consecutive));
+    "matrix.column.major.load" "V:pibww" Matrix(X::Load);
+    "matrix.column.major.store" ":Vpibww" Matrix(X::Store);
+    "matrix.multiply" "V:vvwww" Matrix(X::Multiply);
+    "matrix.transpose" "V:Vww" Matrix(X::Transpose);
     "maximum" "F:FF" Node(Op::Maximum);
     "maximumnum" "F:FF" Node(Op::MaximumNum);
     "maxnum" "F:FF" Node(Op::MaxNum);

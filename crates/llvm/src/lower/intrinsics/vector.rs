@@ -37,7 +37,7 @@ pub(super) enum VectorKind {
     ReadAfterWrite,
 }
 
-fn require(holds: bool, call: &Use<'_>) -> Result<()> {
+pub(super) fn require(holds: bool, call: &Use<'_>) -> Result<()> {
     if holds {
         Ok(())
     } else {
@@ -163,7 +163,7 @@ impl Lowering<'_> {
     }
 
     /// A vector of `lanes` lanes, each taken from where `source` says among those of `a` and `b`.
-    fn permute(
+    pub(super) fn permute(
         &mut self,
         a: Value,
         b: Value,
@@ -176,7 +176,7 @@ impl Lowering<'_> {
     }
 
     /// `whole`, with the lanes for which `source` names one of `part` replaced by that.
-    fn insert_lanes(
+    pub(super) fn insert_lanes(
         &mut self,
         whole: Value,
         part: Value,
