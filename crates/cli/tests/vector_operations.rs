@@ -1,9 +1,10 @@
 //! Every vector operation, on many shapes and at each level of the instruction set, gives what the
 //! scalar operation gives for each lane, and writes no byte past its result.
-#![cfg(target_arch = "x86_64")]
 
 use std::fmt::Write;
 use std::process::Command;
+
+use libtest_mimic::{Arguments, Trial};
 
 const INTS: [&str; 4] = ["i8", "i16", "i32", "i64"];
 const FLOATS: [&str; 2] = ["float", "double"];
@@ -289,29 +290,38 @@ fn check_all(features: &str, seed: u64) {
     assert!(failures.is_empty(), "these give wrong results:\n{failures}");
 }
 
-#[test]
-fn with_sse2() {
-    check_all("+sse2", 1);
+#[cfg(target_arch = "x86_64")]
+fn host_has(feature: &str) -> bool {
+    match feature {
+        "sse2" => true,
+        "ssse3" => is_x86_feature_detected!("ssse3"),
+        "sse4.2" => is_x86_feature_detected!("sse4.2"),
+        "avx" => is_x86_feature_detected!("avx"),
+        "avx2" => is_x86_feature_detected!("avx2"),
+        "fma" => is_x86_feature_detected!("fma"),
+        _ => panic!("no way to detect `{feature}`"),
+    }
 }
 
-#[test]
-fn with_ssse3() {
-    check_all("+ssse3", 2);
+#[cfg(not(target_arch = "x86_64"))]
+fn host_has(_feature: &str) -> bool {
+    false
 }
 
-#[test]
-fn with_sse42() {
-    check_all("+sse4.2", 3);
-}
-
-#[test]
-fn with_avx() {
-    assert!(is_x86_feature_detected!("avx"), "this test needs a processor with AVX");
-    check_all("+avx", 4);
-}
-
-#[test]
-fn with_avx2() {
-    assert!(is_x86_feature_detected!("avx2"), "this test needs a processor with AVX2");
-    check_all("+avx2,+fma", 5);
+/// Makes a test of each level, which is ignored on a processor that lacks it.
+fn main() {
+    let levels: [&[&str]; 5] = [&["sse2"], &["ssse3"], &["sse4.2"], &["avx"], &["avx2", "fma"]];
+    let tests = levels.into_iter().zip(1..).map(|(features, seed)| {
+        let test = Trial::test(format!("with_{}", features[0]), move || {
+            check_all(&format!("+{}", features.join(",+")), seed);
+            Ok(())
+        });
+        match features.iter().find(|feature| !host_has(feature)) {
+            Some(missing) => {
+                test.with_kind(format!("needs a processor with {missing}")).with_ignored_flag(true)
+            }
+            None => test,
+        }
+    });
+    libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit();
 }

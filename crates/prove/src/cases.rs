@@ -1,5 +1,5 @@
 //! Splitting a goal into cases, since solvers follow shifts and products by known numbers far more
-//! easily. No split changes what a goal says.
+//! easily, or hiding its products. Neither lets a wrong claim pass.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -8,7 +8,7 @@ use sedge_dag::Op;
 
 use crate::formula::Formula;
 use crate::operations::Value;
-use crate::term::{Term, mask};
+use crate::term::{Binary, Term, mask};
 
 /// More amounts than this would make too many cases.
 const MAX_AMOUNTS: usize = 2;
@@ -70,4 +70,32 @@ pub(crate) fn split_factor(goal: &Term, factor: &Term) -> (Term, Term) {
         is_other = is_other & !is_case;
     }
     (cases, is_other)
+}
+
+/// `goal` with any value for each product and quotient, as long as equal operands give equal
+/// results; or `None` if it has neither. If that cannot hold, `goal` cannot.
+pub(crate) fn without_products(goal: &Term) -> Option<Term> {
+    let formula = Formula::new([goal]);
+    let (mut terms, mut is_consistent) = (Vec::<Term>::new(), Term::truth(true));
+    let mut products: Vec<(Binary, Term, Term, Term)> = Vec::new();
+    for (term, inputs) in &formula.steps {
+        let inputs: Vec<&Term> = inputs.iter().map(|&input| &terms[input]).collect();
+        let (Some(op), &[a, b]) = (term.product(), &inputs[..]) else {
+            terms.push(term.with_inputs(&inputs));
+            continue;
+        };
+        let (result, is_commutative) = (
+            Term::variable(term.width()),
+            matches!(op, Binary::Mul | Binary::UMulHigh | Binary::SMulHigh),
+        );
+        for (_, x, y, earlier) in products.iter().filter(|p| p.0 == op && p.1.width() == a.width())
+        {
+            let is_swapped = Term::truth(is_commutative) & a.equals(y) & b.equals(x);
+            let is_same = a.equals(x) & b.equals(y) | is_swapped;
+            is_consistent = is_consistent & is_same.implies(&result.equals(earlier));
+        }
+        products.push((op, a.clone(), b.clone(), result.clone()));
+        terms.push(result);
+    }
+    terms.pop().filter(|_| !products.is_empty()).map(|goal| goal & is_consistent)
 }

@@ -1,5 +1,6 @@
 //! What must be shown of a rule at one choice of types, and how a counter-example reads.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use sedge_dag::{Flags, IntCondition};
@@ -78,6 +79,11 @@ impl Claim {
         });
         let duties = self.duties.iter().map(|(duty, _)| duty);
         Formula::new([goal, &self.assumption].into_iter().chain(duties).chain(shown))
+    }
+
+    /// As [`Claim::explain`], given the solver's values for the variables of `formula`.
+    pub fn explain_example(&self, formula: &Formula, values: &HashMap<usize, u128>) -> String {
+        self.explain(&formula.run(|term| formula.position(term).map_or(0, |at| values[&at])))
     }
 
     /// The counter-example in `values`, for a person to read.

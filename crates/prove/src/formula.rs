@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::term::{Binary, Kind, Node, Term, mask};
+use crate::term::{Kind, Node, Term, mask};
 
 /// Some terms and all that they depend on, inputs first.
 pub struct Formula {
@@ -51,13 +51,7 @@ impl Formula {
 
     /// The terms that multiply or divide, which a solver can follow only at narrow widths.
     pub(crate) fn products(&self) -> impl Iterator<Item = &Term> {
-        use Binary::*;
-        self.steps.iter().map(|(term, _)| term).filter(|term| {
-            matches!(
-                term.0.kind,
-                Kind::Binary(Mul | UMulHigh | SMulHigh | UDiv | URem | SDiv | SRem)
-            )
-        })
+        self.steps.iter().map(|(term, _)| term).filter(|term| term.product().is_some())
     }
 
     /// The formula's last term, with `number` in place of `variable`.

@@ -18,7 +18,7 @@ use sedge_rules::ast::Rule;
 struct Arguments {
     /// Checks only the rules whose `FILE:LINE` holds one of these, such as `shifts.rules`
     filters: Vec<String>,
-    /// Tries ten widths, and not all from 1 to 64
+    /// Tries ten widths, and not all from 1 to 64, and only some of the shapes
     #[arg(long)]
     quick: bool,
     /// Prints each rule's verdict
@@ -108,6 +108,9 @@ fn check_all(rules: &[Rule], purpose: Purpose, arguments: &Arguments) -> io::Res
 fn class(verdict: &Verdict) -> String {
     match verdict {
         Verdict::Proved(_) => "proved at every width".into(),
+        Verdict::ProvedOnShapes(_) => {
+            "proved on what the selector makes of its shapes, with sampled constants".into()
+        }
         Verdict::PartlyProved(64..) => {
             "proved at 1 to 8, 16, 32 and 64 bits, and tested at others".into()
         }

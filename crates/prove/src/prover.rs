@@ -36,6 +36,9 @@ pub enum Purpose<'a> {
 pub enum Verdict {
     /// At each of this many choices of types.
     Proved(usize),
+    /// It hands its node to Rust. This many selected sequences, whose constants are samples, are
+    /// proved for all other operands.
+    ProvedOnShapes(usize),
     /// It multiplies or divides. It is proved at narrow widths and at those of 16, 32 and 64 bits
     /// that do not pass this one, and tested at the others.
     PartlyProved(u32),
@@ -54,12 +57,17 @@ pub enum Verdict {
 pub struct Effort {
     /// How long the solver may take over one choice of types.
     pub time_limit: Duration,
-    /// Whether a rule is tried at every width from 1 to 64, and not only at some.
+    /// Whether a rule is tried at every width from 1 to 64 and on every shape, and not only some.
     pub every_width: bool,
 }
 
 /// Checks one rule. Fails only if the solver cannot be run.
 pub fn check(rule: &Rule, purpose: Purpose, effort: Effort) -> io::Result<Verdict> {
+    if let Purpose::Selecting(table) = purpose
+        && let Some(verdict) = x64::handed::check(rule, table, effort)?
+    {
+        return Ok(verdict);
+    }
     let claims = match claims(rule, purpose, effort) {
         Ok(claims) => claims,
         Err(verdict) => return Ok(verdict),
@@ -192,8 +200,7 @@ impl Prover {
                 None
             }
             Answer::Example(values) => {
-                let values = formula.run(|term| formula.position(term).map_or(0, |at| values[&at]));
-                Some(Verdict::Refuted(claim.explain(&values)))
+                Some(Verdict::Refuted(claim.explain_example(&formula, &values)))
             }
             Answer::TimedOut if may_give_up => {
                 self.has_given_up = true;

@@ -183,6 +183,15 @@ impl Term {
         matches!(self.0.kind, Kind::Variable(_))
     }
 
+    /// The term's operation, if it multiplies or divides.
+    pub(crate) fn product(&self) -> Option<Binary> {
+        use Binary::*;
+        match self.0.kind {
+            Kind::Binary(op @ (Mul | UMulHigh | SMulHigh | UDiv | URem | SDiv | SRem)) => Some(op),
+            _ => None,
+        }
+    }
+
     /// The term's value, if it is a constant.
     pub fn value(&self) -> Option<u128> {
         if let Kind::Constant(bits) = self.0.kind { Some(bits) } else { None }

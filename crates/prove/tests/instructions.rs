@@ -1,11 +1,12 @@
 //! The meanings that the proofs rest on, against the processor: each row is encoded by Sedge, run
 //! on samples, and compared with its meaning wherever that defines the result.
-#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
+use libtest_mimic::Arguments;
 use sedge_codegen::encode::{Encoder, Input};
 use sedge_codegen::mir::{self, Inst, Machine, Opcode, Reg, Span};
 use sedge_dag::module::{Definition, SymbolData};
@@ -13,12 +14,13 @@ use sedge_dag::{Graph, IntCondition, Module};
 use sedge_prove::formula::{Formula, sample};
 use sedge_prove::term::Term;
 use sedge_prove::x64::table::{Kind, Role, Row};
-use sedge_prove::x64::{FLAGS, State, Table, bits, widths};
+use sedge_prove::x64::{FLAGS, State, Table, bits, lane_width, widths};
 use sedge_x64::{Condition, X64, reg};
 
 const SAMPLES: usize = 48;
 /// The words of a machine's state: these registers, then a word of memory, then the flags.
 const REGISTERS: [Reg; 7] = [reg::RAX, reg::RCX, reg::RDX, reg::RSI, reg::RDI, reg::R8, reg::R9];
+const XMM: [Reg; 2] = [reg::xmm(1), reg::xmm(2)];
 const FIRST_OPERAND: usize = 3;
 const MEMORY: usize = 7;
 const FLAG_WORD: usize = 8;
@@ -30,9 +32,9 @@ fn table() -> Table {
 
 /// Whether the processor's condition `code` holds for these flags.
 fn holds(code: u8, flags: u64) -> bool {
-    let [cf, pf, zf, sf, of] = [0, 2, 6, 7, 11].map(|bit| flags >> bit & 1 != 0);
-    [of, cf, zf, cf || zf, sf, pf, sf != of, zf || sf != of][usize::from(code / 2)]
-        != (code % 2 == 1)
+    let flags_as_terms = FLAGS.map(|(_, bit)| Term::truth(flags >> bit & 1 != 0));
+    let parity = (flags >> 2 ^ u64::from(code)) & 1;
+    sedge_prove::x64::holds(code, &flags_as_terms).value().unwrap_or(parity.into()) != 0
 }
 
 struct Trial<'a> {
@@ -161,15 +163,20 @@ fn encode(target: &X64, inst: Inst) -> Vec<u8> {
     bytes
 }
 
-/// Runs each trial with the stack pointer at its words, and gives the words afterwards.
-fn run(target: &X64, trials: &[Trial]) -> Vec<Words> {
+/// Runs each instruction with the stack pointer at its words, and gives the words afterwards. For
+/// a vector instruction, `xmm1` and `xmm2` stand in for `rsi` and `rdi`.
+fn run(trials: &[(Inst, Words)]) -> Vec<Words> {
+    let target = &X64::new("x86-64-v3", "");
     let (mut code, mut data) = (String::new(), String::new());
     let list = |items: Vec<String>| items.join(",");
-    for trial in trials {
-        let bytes = list(encode(target, trial.inst).iter().map(u8::to_string).collect());
-        writeln!(code, "enter_trial\n.byte {bytes}\nleave_trial").unwrap();
-        writeln!(data, ".quad {}", list(trial.before.iter().map(u64::to_string).collect()))
-            .unwrap();
+    for &(inst, before) in trials {
+        let bytes = list(encode(target, inst).iter().map(u8::to_string).collect());
+        let (enter, leave) = match inst.regs[0] == XMM[0] {
+            true => ("movq %rsi, %xmm1; movq %rdi, %xmm2", "movq %xmm1, %rsi"),
+            false => ("", ""),
+        };
+        writeln!(code, "enter_trial\n{enter}\n.byte {bytes}\n{leave}\nleave_trial").unwrap();
+        writeln!(data, ".quad {}", list(before.iter().map(u64::to_string).collect())).unwrap();
     }
     let names = REGISTERS.map(|register| reg::name(register, 8));
     let moves = |make: fn(usize, &str) -> String| -> String {
@@ -204,9 +211,13 @@ fn run(target: &X64, trials: &[Trial]) -> Vec<Words> {
     words.as_chunks().0.to_vec()
 }
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn host_has(feature: &str) -> bool {
     match feature {
-        "sse2" => true,
+        "sse" | "sse2" => true,
+        "ssse3" => is_x86_feature_detected!("ssse3"),
+        "sse4.1" => is_x86_feature_detected!("sse4.1"),
+        "avx" => is_x86_feature_detected!("avx"),
         "bmi" => is_x86_feature_detected!("bmi1"),
         "bmi2" => is_x86_feature_detected!("bmi2"),
         "lzcnt" => is_x86_feature_detected!("lzcnt"),
@@ -216,28 +227,94 @@ fn host_has(feature: &str) -> bool {
     }
 }
 
-#[test]
-fn instructions_do_what_their_meanings_say() {
-    let (table, target) = (table(), X64::new("x86-64-v3", ""));
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+fn host_has(_feature: &str) -> bool {
+    false
+}
+
+fn opcode(row: &Row) -> Opcode {
+    let infos = X64::new("", "").inst_infos();
+    Opcode(infos.iter().position(|info| info.name == row.name).unwrap() as u16)
+}
+
+fn check_scalar_rows(rows: &[Row]) {
     let (mut trials, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
-    // The address of a symbol is for a linker to fill in.
-    for row in table.0.values().filter(|row| row.name != "mov_address") {
-        let missing = row.needs.iter().find(|feature| !host_has(feature));
-        assert!(missing.is_none(), "this test needs a processor with {missing:?}");
-        let opcode = target.inst_infos().iter().position(|info| info.name == row.name).unwrap();
+    for row in rows {
         for width in widths(row) {
-            let make = || Trial::new(row, Opcode(opcode as u16), width, &mut random);
+            let make = || Trial::new(row, opcode(row), width, &mut random);
             trials
                 .extend(std::iter::repeat_with(make).filter(|trial| !trial.faults()).take(SAMPLES));
         }
     }
-    assert!(trials.len() > 10_000);
-    for (trial, found) in trials.iter().zip(run(&target, &trials)) {
+    assert!(trials.len() >= SAMPLES * rows.len());
+    let inputs: Vec<_> = trials.iter().map(|trial| (trial.inst, trial.before)).collect();
+    for (trial, found) in trials.iter().zip(run(&inputs)) {
         trial.check(found);
     }
 }
 
-#[test]
+/// Compares each lane in the low 64 bits.
+fn check_vector_rows(rows: &[Row]) {
+    let (mut inputs, mut shapes, mut random) =
+        (Vec::new(), Vec::new(), fastrand::Rng::with_seed(1));
+    for row in rows {
+        let inst = Inst::new(opcode(row), 16, &[XMM[0], XMM[0], XMM[1]]);
+        for index in 0..SAMPLES {
+            let width = lane_width(row).unwrap_or(8 << (index % 4));
+            let mut before = Words::default();
+            for word in &mut before[FIRST_OPERAND..][..2] {
+                let lanes = (0..64).step_by(width as usize);
+                *word = lanes.map(|lowest| (sample(&mut random, width) as u64) << lowest).sum();
+            }
+            inputs.push((inst, before));
+            shapes.push((row, width));
+        }
+    }
+    for (((_, before), after), (row, width)) in inputs.iter().zip(run(&inputs)).zip(shapes) {
+        for lowest in (0..64).step_by(width as usize) {
+            let lane = |word: u64| Term::constant(width, (word >> lowest).into());
+            let mut state = State::default();
+            state.set("a", lane(before[FIRST_OPERAND]));
+            state.set("b", lane(before[FIRST_OPERAND + 1]));
+            let meant = state.run(row, width).unwrap().0["r"].resize(width).value();
+            assert_eq!(lane(after[FIRST_OPERAND]).value(), meant, "{} of {before:x?}", row.name);
+        }
+    }
+}
+
+/// Makes a test of the rows that need the same features, which is ignored where they are missing.
+fn main() {
+    let mut groups: BTreeMap<(bool, Vec<String>), Vec<Row>> = BTreeMap::new();
+    // The address of a symbol is for a linker to fill in.
+    for row in table().0.into_values().filter(|row| row.name != "mov_address") {
+        let needs = if row.needs.is_empty() { vec!["sse2".into()] } else { row.needs.clone() };
+        groups.entry((row.widths.contains('x'), needs)).or_default().push(row);
+    }
+    let mut tests = vec![libtest_mimic::Trial::test("conditions_after_a_comparison", || {
+        each_condition_reads_the_right_flags_after_a_comparison();
+        Ok(())
+    })];
+    for ((is_vector, needs), rows) in groups {
+        let (kind, features) = (if is_vector { "vector" } else { "scalar" }, needs.join("_and_"));
+        let test =
+            libtest_mimic::Trial::test(format!("{kind}_meanings_with_{features}"), move || {
+                if is_vector {
+                    check_vector_rows(&rows)
+                } else {
+                    check_scalar_rows(&rows)
+                }
+                Ok(())
+            });
+        tests.push(match needs.iter().find(|feature| !host_has(feature)) {
+            Some(missing) => {
+                test.with_kind(format!("needs x86-64 Linux with {missing}")).with_ignored_flag(true)
+            }
+            None => test,
+        });
+    }
+    libtest_mimic::run(&Arguments::from_args(), tests).exit();
+}
+
 fn each_condition_reads_the_right_flags_after_a_comparison() {
     let (table, mut state) = (table(), State::default());
     let (a, b) = (Term::variable(64), Term::variable(64));

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use sedge_prove::x64::Table;
+use sedge_codegen::mir::{Function, Inst, Opcode};
+use sedge_prove::x64::{Sequence, Table, check_sequence};
 use sedge_prove::{Effort, Purpose, Verdict, check};
 use sedge_rules::Source;
+use sedge_x64::{Condition, X64, op};
 
 fn verdict(text: &str, purpose: Purpose, time_limit: Duration) -> Verdict {
     let rules = sedge_rules::parse(&[Source { name: "test".into(), text: text.into() }]).unwrap();
@@ -16,9 +18,25 @@ fn rewrite(text: &str) -> Verdict {
     verdict(text, Purpose::Rewriting, Duration::from_secs(60))
 }
 
+fn table() -> Table {
+    Table::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../x64/table")).unwrap()
+}
+
 fn selection(text: &str) -> Verdict {
-    let table = Table::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../x64/table")).unwrap();
-    verdict(text, Purpose::Selecting(&table), Duration::from_secs(60))
+    verdict(text, Purpose::Selecting(&table()), Duration::from_secs(60))
+}
+
+/// The verdict on what is selected for `text`, which is right until `spoil` changes it.
+fn spoiled(text: &str, width: u32, spoil: impl FnOnce(&mut Function)) -> Verdict {
+    let check = |sequence: &_| check_sequence(sequence, &table(), Duration::from_secs(60)).unwrap();
+    let mut sequence = Sequence::select(text, width, &X64::new("", "")).unwrap().unwrap();
+    assert_eq!(check(&sequence), Verdict::ProvedOnShapes(1));
+    spoil(&mut sequence.mir);
+    check(&sequence)
+}
+
+fn first(mir: &mut Function, opcode: Opcode) -> &mut Inst {
+    mir.insts.iter_mut().find(|inst| inst.opcode == opcode).unwrap()
 }
 
 #[track_caller]
@@ -102,4 +120,30 @@ fn encodings_have_limits() {
     assert_refuted(selection("(load:i16 p) => (LOAD [p])"), "reads 32 bits");
     assert_refuted(selection("(store p x:i16) => (STORE [p] x)"), "writes");
     assert_refuted(selection("(cttz:i32 x) => (BSF x)"), "x: i32 = 0x0");
+}
+
+#[test]
+fn a_wrong_sequence_is_refuted() {
+    let unsigned = |mir: &mut _| first(mir, op::SET).condition = Condition::Below as u8;
+    assert_refuted(spoiled("(icmp.slt x y)", 32, unsigned), "the register of x");
+    let reads_junk = |mir: &mut _| first(mir, op::CMP).width = 4;
+    assert_refuted(spoiled("(select (icmp.eq x y) z w)", 8, reads_junk), "another value");
+    let loses_carry = |mir: &mut _| first(mir, op::ADD).opcode = op::ADD_OR_LEA;
+    assert_refuted(
+        spoiled("(add_carry x y (uadd_overflow z w))", 64, loses_carry),
+        "another value",
+    );
+    let keeps_rdx = |mir: &mut _| first(mir, op::IDIV).opcode = op::DIV;
+    assert_refuted(spoiled("(sdiv x y)", 32, keeps_rdx), "the division faults");
+    let next_byte = |mir: &mut _| first(mir, op::TEST_IMM).displacement += 1;
+    assert_refuted(spoiled("(icmp.eq (and m 256) 0)", 16, next_byte), "another address");
+    let spills_half = |mir: &mut Function| mir.virtual_regs.iter_mut().for_each(|reg| reg.size = 4);
+    assert_refuted(spoiled("(zext:64 (abs x))", 32, spills_half), "another value");
+}
+
+#[test]
+fn a_vector_rule_is_proved_on_one_lane() {
+    assert_proved(selection("(smin:i16x8 x y) => (PMINSW x y)"));
+    assert_refuted(selection("(smin:i16x8 x y) => (PMINUW x y)"), "another value");
+    assert_refuted(selection("(add:i16x8 x y) => (PADDB x y)"), "lanes of 8 bits");
 }

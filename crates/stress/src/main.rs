@@ -57,21 +57,13 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
     let outcome = match Action::parse() {
-        Action::Run {
-            from,
-            count,
-            max_failures,
-        } => run(from, from + count, max_failures),
+        Action::Run { from, count, max_failures } => run(from, from + count, max_failures),
         Action::Generate { seed } => {
             print!("{}", generate(seed));
             Ok(true)
         }
         Action::Check { file, mode } => check_file(&file, mode),
-        Action::Reduce {
-            file,
-            mode,
-            command,
-        } => reduce_file(&file, mode, &command),
+        Action::Reduce { file, mode, command } => reduce_file(&file, mode, &command),
         Action::Work { from, to } => Ok((from..to).all(work)),
     };
     match outcome {
@@ -87,15 +79,12 @@ fn main() -> ExitCode {
 fn work(seed: u64) -> bool {
     println!("{seed} in the interpreter");
     let program = generate(seed);
-    let verdict = expected(program.as_bytes())
-        .map_err(|stop| format!("{stop:?}"))
-        .and_then(|result| {
-            Mode::some(seed)
-                .filter(|mode| mode.runs_here())
-                .try_for_each(|mode| {
-                    println!("{seed} in mode {} ({mode})", mode.number());
-                    check(program.as_bytes(), result, mode)
-                })
+    let verdict =
+        expected(program.as_bytes()).map_err(|stop| format!("{stop:?}")).and_then(|result| {
+            Mode::some(seed).filter(|mode| mode.runs_here()).try_for_each(|mode| {
+                println!("{seed} in mode {} ({mode})", mode.number());
+                check(program.as_bytes(), result, mode)
+            })
         });
     verdict
         .inspect_err(|complaint| println!("! {}", complaint.lines().next().unwrap_or("")))
@@ -114,10 +103,7 @@ fn run(from: u64, to: u64, max_failures: u64) -> Outcome<bool> {
         let (sender, lines) = mpsc::channel();
         let output = BufReader::new(worker.stdout.take().ok_or("the worker has no output")?);
         thread::spawn(move || {
-            output
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
 
         let (mut step, mut complaint) = (String::new(), None);
@@ -145,9 +131,8 @@ fn run(from: u64, to: u64, max_failures: u64) -> Outcome<bool> {
 fn check_file(file: &Path, mode: Option<u8>) -> Outcome<bool> {
     let program = fs::read(file)?;
     let result = expected(&program).map_err(|stop| format!("nothing to compare with: {stop:?}"))?;
-    let only = mode
-        .map(|number| Mode::from_number(number).ok_or("there is no such mode"))
-        .transpose()?;
+    let only =
+        mode.map(|number| Mode::from_number(number).ok_or("there is no such mode")).transpose()?;
     for mode in Mode::all().filter(|&mode| only.is_none_or(|only| only == mode) && mode.runs_here())
     {
         if let Err(complaint) = check(&program, result, mode) {
@@ -169,14 +154,11 @@ fn reduce_file(file: &Path, mode: Option<u8>, command: &[String]) -> Outcome<boo
         }
         [] => {
             let mut test = Command::new(env::current_exe()?);
-            test.arg("check")
-                .args(mode.map(|mode| format!("--mode={mode}")));
+            test.arg("check").args(mode.map(|mode| format!("--mode={mode}")));
             test
         }
     };
-    test.arg(candidate.path())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+    test.arg(candidate.path()).stdout(Stdio::piped()).stderr(Stdio::null());
     // How a text fails: the exit status and, from `check`, the first word of the complaint.
     let mut symptom = |text: &str| -> Outcome<(Option<i32>, String)> {
         fs::write(candidate.path(), text)?;
@@ -189,10 +171,7 @@ fn reduce_file(file: &Path, mode: Option<u8>, command: &[String]) -> Outcome<boo
             .take()
             .filter(|_| command.is_empty())
             .map(|mut it| it.read_to_string(&mut output));
-        Ok((
-            child.wait()?.code(),
-            output.split(' ').next().unwrap_or_default().to_owned(),
-        ))
+        Ok((child.wait()?.code(), output.split(' ').next().unwrap_or_default().to_owned()))
     };
     let text = fs::read_to_string(file)?;
     let original = symptom(&text)?;
@@ -204,10 +183,6 @@ fn reduce_file(file: &Path, mode: Option<u8>, command: &[String]) -> Outcome<boo
     if !fails {
         return Err(format!("{} does not fail", file.display()).into());
     }
-    print!(
-        "{}",
-        reduce(&text, |text| symptom(text)
-            .is_ok_and(|symptom| symptom == original))
-    );
+    print!("{}", reduce(&text, |text| symptom(text).is_ok_and(|symptom| symptom == original)));
     Ok(true)
 }

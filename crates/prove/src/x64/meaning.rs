@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::bits;
 use super::table::{Kind, Role, Row, Size};
+use super::{bits, lane_width};
 use crate::term::{Binary, Term};
 
 /// The flags that meanings speak of, each with its bit in the flags register.
@@ -27,10 +27,12 @@ impl State {
         self.0.insert(name.into(), value);
     }
 
-    /// What `row` writes if it runs at `width` bits. Bits that it leaves undefined are variables.
+    /// What `row` writes if it runs at `width` bits, or on one lane of that width. Bits
+    /// that it leaves undefined are variables.
     pub fn run(&self, row: &Row, width: u32) -> Outcome<Self> {
+        let for_a_lane = lane_width(row).and(row.meaning.split_once(':'));
         let mut reader = Reader {
-            text: &row.meaning,
+            text: for_a_lane.map_or(&row.meaning, |(_, text)| text),
             width,
             known: State::default(),
             written: Vec::new(),
@@ -72,6 +74,7 @@ impl State {
                 match value.width() {
                     1 | 64.. => value.clone(),
                     32 => reader.is_unwritten.choose(&Term::variable(64), &value.resize(64)),
+                    _ if row.name == "set_low" => self.0["a"].with_low(value),
                     _ => Term::variable(64).with_low(value),
                 },
             );
@@ -272,6 +275,10 @@ impl<'a> Reader<'a> {
             "urem" => a.binary(Binary::URem, &b),
             "umulh" => a.binary(Binary::UMulHigh, &b),
             "smulh" => a.binary(Binary::SMulHigh, &b),
+            "smin" => a.less(&b).choose(&a, &b),
+            "smax" => a.less(&b).choose(&b, &a),
+            "umin" => a.below(&b).choose(&a, &b),
+            "umax" => a.below(&b).choose(&b, &a),
             "popcount" => a.count_ones(),
             "clz" => a.leading_zeros(),
             "ctz" => a.trailing_zeros(),

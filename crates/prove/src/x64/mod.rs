@@ -1,7 +1,12 @@
 //! The x86-64 instruction table as terms, and what its selection rules must do.
 
+mod execution;
+pub(crate) mod handed;
+mod lanes;
 mod meaning;
 pub(crate) mod selection;
+mod sequence;
+mod shapes;
 #[path = "../../../x64/build/table.rs"]
 #[allow(dead_code, reason = "the table's one reader, whose encodings are of no use here")]
 pub mod table;
@@ -10,7 +15,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
+pub use execution::holds;
+pub use handed::check_sequence;
 pub use meaning::{FLAGS, State};
+pub use sequence::Sequence;
 use table::Row;
 
 /// The rows of the instruction table that have a meaning, by name.
@@ -36,6 +44,11 @@ impl Table {
 /// The row's widths, in bits.
 pub fn widths(row: &Row) -> impl Iterator<Item = u32> {
     row.widths.chars().filter_map(|letter| "bwlq".find(letter)).map(|position| 8 << position)
+}
+
+/// The bits in each lane of a vector row, unless its meaning holds for lanes of any width.
+pub fn lane_width(row: &Row) -> Option<u32> {
+    row.meaning.strip_prefix("lanes of ")?.split_once(':')?.0.parse().ok()
 }
 
 /// The number of bits in an operand of this size, in an instruction of `width` bits.

@@ -9,7 +9,7 @@ use sedge_dag::{Op, Type};
 use sedge_rules::ast::{self, Rule, Shape, TypeSource};
 
 use super::table::{Kind, Role, Row};
-use super::{FLAGS, State, Table, bits, widths};
+use super::{FLAGS, State, Table, bits, lanes, widths};
 use crate::claim::{Claim, Duty, Exhibit};
 use crate::instance::{
     Chooser, FLOATS, HANDED_TO_RUST, Instance, Outcome, Stop, VECTORS, exact_type, lanewise_op,
@@ -18,12 +18,12 @@ use crate::operations::Value;
 use crate::term::Term;
 
 pub(crate) fn claim(table: &Table, rule: &Rule, choose: Chooser) -> Outcome<Claim> {
+    if lanes::is_for_vectors(rule) {
+        return lanes::claim(table, rule, choose);
+    }
     let (instance, source) = Instance::new(rule, choose, false)?;
     let Shape::Node(root) = &rule.pattern.shape else { return Err(VECTORS) };
     let op = lanewise_op(root.operation)?;
-    if matches!(rule.result, ast::Term::Extern(_)) {
-        return Err(HANDED_TO_RUST);
-    }
     if !source.ty.is_int() || instance.values.values().any(|named| named.value.ty.is_float()) {
         return Err(FLOATS);
     }

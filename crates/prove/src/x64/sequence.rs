@@ -1,0 +1,245 @@
+//! A small graph, the instructions that the real selector makes of it, and the claim that they agree.
+//!
+//! The graph is one block that takes its operands as parameters and passes its results on, so no
+//! calling convention comes into it. Nothing simplifies it.
+
+use std::collections::BTreeMap;
+
+use sedge_codegen::mir;
+use sedge_codegen::select::Selection;
+use sedge_dag::flow::Flow;
+use sedge_dag::module::{Definition, SymbolData};
+use sedge_dag::{
+    Access, Block, Builder, BuilderState, Flags, Graph, IntCondition, Module, Node, Op, Type,
+    has_valid_types, verify,
+};
+use sedge_x64::X64;
+
+use super::Table;
+use super::execution::{Execution, Memory};
+use crate::cases::Hints;
+use crate::claim::{Claim, Exhibit};
+use crate::operations::{CONDITION_BITS, FLAG_BITS, Operation, Value};
+use crate::term::Term;
+
+/// A graph and its selected instructions.
+pub struct Sequence {
+    graph: Graph,
+    pub mir: mir::Function,
+    /// The names of the block's parameters.
+    names: Vec<String>,
+}
+
+impl Sequence {
+    /// Selects the expressions of `text`, or gives `None` if they are not legal for `target`.
+    ///
+    /// They are written as patterns are, with equal parts shared. A letter is an operand in a
+    /// register, `m` is `(load p:64)`, and `slot` is an address in the frame. These, numbers and
+    /// conversions have `width` bits, unless they end in another width, as `x:8` does.
+    pub fn select(text: &str, width: u32, target: &X64) -> Result<Option<Self>, String> {
+        let mut module = Module::default();
+        module.options.verbatim = true;
+        let definition = Definition::Function(Box::default());
+        let function = module.symbols.push(SymbolData { definition, ..SymbolData::default() });
+        let (mut graph, mut state) = (Graph::default(), BuilderState::default());
+        let builder = Builder::new(&mut graph, &mut state, &module, target, 0);
+        let names = Reader::read(builder, text, width)?;
+        verify(&graph, &module, None).map_err(|error| error.to_string())?;
+        if verify(&graph, &module, Some(target)).is_err() {
+            return Ok(None);
+        }
+        let (mut flow, mut mir) = (Flow::default(), mir::Function::default());
+        flow.compute(&graph);
+        let outcome = Selection::default().run(&module, function, &graph, &flow, target, &mut mir);
+        outcome.map_err(|error| error.to_string())?;
+        Ok(Some(Self { graph, mir, names }))
+    }
+
+    fn block(&self) -> Block {
+        self.graph.edges_from(Block::ENTRY)[0].target
+    }
+
+    /// That the instructions leave the graph's results in the registers that they pass on.
+    pub(crate) fn claim(&self, table: &Table) -> Result<Claim, String> {
+        let (graph, mir, block) = (&self.graph, &self.mir, self.block());
+        let source = Source::of(graph, block);
+        let mut execution = Execution::new(table, mir, source.memory.clone());
+        let mut exhibits = Vec::new();
+        let registers = &mir.reg_pool[mir.blocks[block].params.range()];
+        for ((param, &reg), name) in graph.params(block).zip(registers).zip(&self.names) {
+            let Value { ty, bits, .. } = &source.values[&param];
+            let register = Term::variable(64).with_low(&bits.resize(ty.bits().max(8)));
+            execution.write(reg, &register);
+            exhibits.push((format!("the register of {name}"), Exhibit::Bits(register)));
+        }
+        if let Some((_, loaded)) = &source.memory.load {
+            exhibits.push(("the memory".into(), Exhibit::Bits(loaded.clone())));
+        }
+        if let [body @ .., _jump] = &mir.insts[mir.blocks[block].insts.range()] {
+            body.iter().try_for_each(|inst| execution.run(inst))?;
+        }
+        let edge = graph.blocks[block].edges.start as usize;
+        let registers = &mir.reg_pool[mir.edges[edge].arguments.range()];
+        for (result, &reg) in graph.arguments(&graph.edges[edge]).iter().zip(registers) {
+            let (value, register) = (&source.values[result], execution.read(reg)?);
+            let is_right = &value.is_poison | register.resize(value.ty.bits()).equals(&value.bits);
+            execution.duties.push((is_right, "the result has another value".into()));
+            if value.ty == Type::I1 {
+                let complaint = "the low byte is not zero or one".into();
+                execution.duties.push((register.slice(1, 7).is(0), complaint));
+            }
+            exhibits.push(("source".into(), Exhibit::Value(value.clone())));
+            exhibits.push(("result".into(), Exhibit::Bits(register)));
+        }
+        let (assumption, duties) = (source.is_defined, execution.duties);
+        Ok(Claim { assumption, duties, exhibits, hints: Hints::default() })
+    }
+}
+
+/// What the graph computes.
+struct Source {
+    values: BTreeMap<sedge_dag::Value, Value>,
+    memory: Memory,
+    is_defined: Term,
+}
+
+impl Source {
+    fn of(graph: &Graph, block: Block) -> Self {
+        let memory = Memory { slot: Term::variable(64), load: None };
+        let mut source = Self { values: BTreeMap::new(), memory, is_defined: Term::truth(true) };
+        let values = graph.blocks[block].nodes.start..graph.terminator(block).as_u32();
+        for value in values.map(sedge_dag::Value::from_u32) {
+            let operands = graph.operands(value).iter().map(|at| source.values[at].clone());
+            let operands: Vec<_> = operands.collect();
+            let computed = source.compute(&graph[value], &operands);
+            source.values.insert(value, computed);
+        }
+        source
+    }
+
+    fn compute(&mut self, node: &Node, operands: &[Value]) -> Value {
+        let (op, ty, any) = (node.op, node.ty, Term::variable(node.ty.bits()));
+        match op {
+            Op::Param => Value::defined(ty, any),
+            Op::Const => Value::defined(ty, any.like(node.bits().into())),
+            Op::Slot => Value::defined(ty, &self.memory.slot + any.like(node.bits().into())),
+            Op::Load => {
+                self.is_defined = &self.is_defined & !&operands[0].is_poison;
+                self.memory.load = Some((operands[0].bits.clone(), any.clone()));
+                Value::defined(ty, any)
+            }
+            _ => {
+                let flags = Term::constant(FLAG_BITS, node.flags.bits().into());
+                let condition = Term::constant(CONDITION_BITS, node.detail.into());
+                let operation = Operation { op, ty, flags, condition, choice: any };
+                let (value, is_undefined) = operation.apply(operands);
+                self.is_defined = &self.is_defined & !is_undefined;
+                value
+            }
+        }
+    }
+}
+
+/// Builds the graph that a text describes.
+struct Reader<'a> {
+    builder: Builder<'a>,
+    width: u32,
+    words: std::iter::Peekable<std::str::SplitWhitespace<'a>>,
+    /// The parameters, the slot and the load, by their words.
+    known: BTreeMap<&'a str, sedge_dag::Value>,
+}
+
+impl<'a> Reader<'a> {
+    /// Gives the names of the parameters.
+    fn read(builder: Builder, text: &str, width: u32) -> Result<Vec<String>, String> {
+        let spaced = text.replace('(', " ( ").replace(')', " ) ");
+        let words = spaced.split_whitespace().peekable();
+        Reader { builder, width, words, known: BTreeMap::new() }.graph()
+    }
+
+    fn graph(mut self) -> Result<Vec<String>, String> {
+        let is_letter = |word: &&str| matches!(word.as_bytes(), [b'a'..=b'z'] | [_, b':', ..]);
+        let letters = self.words.clone().filter(is_letter).filter(|word| word.as_bytes()[0] > b'9');
+        let mut names: Vec<_> =
+            letters.map(|word| if word == "m" { "p:64" } else { word }).collect();
+        names.sort_unstable();
+        names.dedup();
+        let types: Vec<_> = names.iter().map(|name| self.split(name).1).collect();
+        let unknowns: Vec<_> = types.iter().map(|&ty| self.builder.undef(ty)).collect();
+        let params = self.pass_on(&unknowns);
+        self.known.extend(names.iter().copied().zip(params));
+        let mut results = Vec::new();
+        while self.words.peek().is_some() {
+            results.push(self.expression()?);
+        }
+        self.pass_on(&results);
+        self.builder.unreachable();
+        self.builder.finish();
+        Ok(names.into_iter().map(str::to_owned).collect())
+    }
+
+    /// Jumps to a new block, and gives its parameters.
+    fn pass_on(&mut self, values: &[sedge_dag::Value]) -> Vec<sedge_dag::Value> {
+        let block = self.builder.new_block();
+        self.builder.jump(block, values);
+        self.builder.begin_block(block);
+        values.iter().map(|&value| self.builder.param(self.builder.ty(value))).collect()
+    }
+
+    fn split(&self, word: &'a str) -> (&'a str, Type) {
+        let (name, width) = word.split_once(':').unwrap_or((word, ""));
+        (name, Type::int(width.parse().unwrap_or(self.width)))
+    }
+
+    fn word(&mut self) -> Result<&'a str, String> {
+        self.words.next().ok_or_else(|| "the text ends too soon".into())
+    }
+
+    fn expression(&mut self) -> Result<sedge_dag::Value, String> {
+        let word = self.word()?;
+        let value = match self.split(word) {
+            _ if let Some(&value) = self.known.get(word) => return Ok(value),
+            ("(", _) => return self.node(),
+            ("m", ty) => self.load(ty, self.known["p:64"])?,
+            ("slot", _) => self.builder.temporary(64, 16),
+            (number, ty) => {
+                let number: i64 = number.parse().map_err(|_| format!("`{word}` means nothing"))?;
+                self.builder.signed_int(ty, number)
+            }
+        };
+        self.known.insert(word, value);
+        Ok(value)
+    }
+
+    fn load(&mut self, ty: Type, address: sedge_dag::Value) -> Result<sedge_dag::Value, String> {
+        let load = self.builder.load(ty, address, Access::aligned(1));
+        self.known.insert("load", load).map_or(Ok(load), |_| Err("there are two loads".into()))
+    }
+
+    fn node(&mut self) -> Result<sedge_dag::Value, String> {
+        let word = self.word()?;
+        let (head, given) = self.split(word);
+        let (name, detail) = head.split_once('.').unwrap_or((head, ""));
+        let op = *Op::ALL.iter().find(|op| op.name() == name).ok_or(format!("no `{name}`"))?;
+        let mut operands = Vec::new();
+        while self.words.next_if_eq(&")").is_none() {
+            operands.push(self.expression()?);
+        }
+        if let (Op::Load, &[address]) = (op, &operands[..]) {
+            return self.load(given, address);
+        }
+        let types: Vec<_> = operands.iter().map(|&operand| self.builder.ty(operand)).collect();
+        let is_conversion = matches!(op, Op::ZExt | Op::SExt | Op::Trunc);
+        let candidates =
+            if is_conversion { vec![given] } else { [&types[..], &[Type::I1]].concat() };
+        let mut nodes = candidates.into_iter().map(|ty| Node::new(op, ty, &operands));
+        let node = nodes.find(|node| has_valid_types(self.builder.graph, node, &types));
+        let node = node.ok_or(format!("`{word}` is ill-typed"))?;
+        let is_named = |code: &u32| {
+            format!("{:?}", IntCondition::from_code(*code)).eq_ignore_ascii_case(detail)
+        };
+        let code = (1..7).chain(10..14).find(is_named).unwrap_or(0);
+        let flags = Flags::from_name(&detail.to_uppercase()).unwrap_or(Flags::empty());
+        Ok(self.builder.add_as_is(node.with_flags(flags).with_detail(code)))
+    }
+}
