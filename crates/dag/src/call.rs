@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Symbol, Type};
+use crate::{Behavior, Symbol, Type};
 
 /// A calling convention. Each target holds the table that says what it means there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,6 +95,8 @@ pub struct Call {
     pub no_write: bool,
     /// An indirect call that control-flow protection is not to check.
     pub untracked: bool,
+    /// What the middle end may assume; [`Graph::behavior`](crate::Graph::behavior) adds the callee's.
+    pub behavior: Behavior,
 }
 
 /// The syntax of inline assembly.

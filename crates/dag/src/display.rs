@@ -104,6 +104,7 @@ impl Printer<'_> {
             Op::Fcmp => write!(f, ".{}", lowercase(node.float_condition()))?,
             Op::Reduce => write!(f, ".{}", Op::ALL[node.detail as usize].name())?,
             Op::AtomicRmw => write!(f, ".{}", lowercase(node.access().rmw_op()))?,
+            Op::Check => write!(f, ".{}", node.exception().name())?,
             Op::Target | Op::Intrinsic => write!(f, ".{}", node.detail)?,
             _ => {}
         }

@@ -4,8 +4,6 @@
 use crate::module::{Definition, Linkage};
 use crate::{Access, Graph, Module, Node, Op, Ordering, Slot, Symbol, Value};
 
-/// The alias class that overlaps all others.
-const ANY_CLASS: u32 = 0;
 /// Beyond the size of any object, and small enough that offsets do not wrap.
 const UNBOUNDED: u64 = 1 << 62;
 
@@ -42,7 +40,6 @@ impl Graph {
 /// Bytes that a node may touch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Region {
-    alias_class: u32,
     /// Nothing if the bytes may lie anywhere.
     base: Option<Base>,
     offset: i64,
@@ -50,23 +47,18 @@ pub struct Region {
 }
 
 impl Region {
-    const EVERYTHING: Self =
-        Self { alias_class: ANY_CLASS, base: None, offset: 0, size: UNBOUNDED };
+    const EVERYTHING: Self = Self { base: None, offset: 0, size: UNBOUNDED };
 
     fn new(graph: &Graph, module: &Module, address: Value, size: u64, access: Access) -> Self {
         let (base, offset) = graph.base_and_offset(address);
         let is_another_name = matches!(base, Base::Symbol(symbol)
             if matches!(module.symbols[symbol].definition, Definition::Alias { .. }));
         let base = (access.space() == 0 && !is_another_name).then_some(base);
-        Self { alias_class: access.alias_class(), base, offset, size: size.min(UNBOUNDED) }
+        Self { base, offset, size: size.min(UNBOUNDED) }
     }
 
     #[inline]
     fn may_overlap(&self, other: &Self) -> bool {
-        let classes = [self.alias_class, other.alias_class];
-        if classes[0] != classes[1] && !classes.contains(&ANY_CLASS) {
-            return false;
-        }
         let (Some(base), Some(other_base)) = (self.base, other.base) else { return true };
         if base == other_base {
             let distance = other.offset.wrapping_sub(self.offset) as u64;
@@ -155,6 +147,8 @@ impl Effects {
             Op::Call | Op::Invoke | Op::TailCall if graph.calls[node.detail as usize].no_write => {
                 Self { writes: None, ..Self::ALL }
             }
+            // Whatever handles a failure may look at memory.
+            Op::Check => Self { writes: None, ..Self::ALL },
             Op::Argument
             | Op::Param
             | Op::Project

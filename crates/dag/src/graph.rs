@@ -274,6 +274,7 @@ pub struct Graph {
     pub signature: Signature,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub calls: Vec<Call>,
+    pub aliases: crate::Aliases,
     pub inline_asms: Vec<InlineAsm>,
     pub landing_pads: Vec<LandingPad>,
     pub exception_types: Vec<ExceptionType>,
@@ -323,6 +324,7 @@ impl Graph {
         self.signature = Signature::default();
         self.slots.clear();
         self.calls.clear();
+        self.aliases.clear();
         self.inline_asms.clear();
         self.landing_pads.clear();
         self.exception_types.clear();

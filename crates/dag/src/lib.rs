@@ -4,10 +4,13 @@
 //! [`Graph`], which is never edited. Passes read one graph and make the next through a [`Builder`],
 //! which folds, simplifies and shares nodes as they arrive.
 
+mod alias;
+mod behavior;
 mod bisection;
 mod builder;
 mod call;
 pub mod cfg;
+mod check;
 mod condition;
 mod display;
 mod effects;
@@ -28,12 +31,15 @@ mod types;
 mod uses;
 mod verify;
 
+pub use alias::{AliasClass, AliasStep, Aliases, Pointee};
+pub use behavior::{ArgumentSet, Behavior, Promises};
 pub use bisection::Bisection;
 pub use builder::{Builder, BuilderState};
 pub use call::{
     AbiValue, AsmDialect, Call, Clause, Convention, ExceptionType, Extension, InlineAsm,
     LandingPad, Role, Signature,
 };
+pub use check::{Exception, Exceptions, Failure};
 pub use condition::{FloatCondition, IntCondition};
 pub use effects::{Base, Effects, Region};
 pub use error::{Error, Result};

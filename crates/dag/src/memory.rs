@@ -45,6 +45,8 @@ const NO_CALL: Field = (17, 1);
 const ALIAS_CLASS: Field = (18, 14);
 
 impl Access {
+    pub const MAX_ALIAS_CLASS: u32 = (1 << ALIAS_CLASS.1) - 1;
+
     /// A plain access at a multiple of `align` bytes.
     #[inline]
     pub const fn aligned(align: u64) -> Self {
@@ -176,10 +178,15 @@ impl Access {
         self.set(NO_CALL, forbidden as u32)
     }
 
-    /// Accesses of different classes never overlap, except that class zero overlaps all.
+    /// The number of a class of the function's [`Aliases`](crate::Aliases), or zero for none.
     #[inline]
     pub const fn alias_class(self) -> u32 {
         self.get(ALIAS_CLASS)
+    }
+
+    #[inline]
+    pub const fn with_alias_class(self, class: u32) -> Self {
+        self.set(ALIAS_CLASS, class)
     }
 
     /// Whether the access is neither volatile nor atomic, and so may be split, merged or dropped.

@@ -51,6 +51,8 @@ pub struct Options {
     pub opt_level: OptLevel,
     /// Whether nodes are kept just as they are made, as an interpreter that judges the rest wants.
     pub verbatim: bool,
+    /// Whether the middle end runs, so that front ends should pass on what only it needs.
+    pub middle_end: bool,
     /// Whether the code must run at any address.
     pub position_independent: bool,
     /// Whether the code goes into an executable, and not a shared library.
@@ -128,6 +130,8 @@ pub struct SymbolData {
     pub comdat: Option<Comdat>,
     /// The symbol without whose section this one's is to be dropped.
     pub associated: Option<Symbol>,
+    /// What every call of the function may assume.
+    pub behavior: crate::Behavior,
     pub definition: Definition,
 }
 

@@ -273,6 +273,10 @@ operations! {
     VaArg "va_arg" EFFECT;
     /// `(to, from)`.
     VaCopy "va_copy" EFFECT;
+    /// `(fails: i1)`, or `(fails: i1, routine, arguments…)`: if `fails` is set, traps, or calls the
+    /// routine, which does not return. `detail` is an [`Exception`](crate::Exception). Legalizing
+    /// removes it.
+    Check "check" EFFECT;
     /// Stops the program.
     Trap "trap" EFFECT;
     /// Stops in a debugger, and goes on.

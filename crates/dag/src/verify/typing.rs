@@ -1,12 +1,17 @@
 //! The types that each operation takes and gives.
 
-use super::{Check, require};
+use super::require;
 use crate::{AbiValue, Graph, Module, Node, Op, Type, Value};
 
 /// Checks the types of `value` and its operands, and that its detail names something.
 ///
 /// After legalizing, the lanes of a vector of conditions may be wider than one bit.
-pub(super) fn check(graph: &Graph, module: &Module, value: Value, is_legalized: bool) -> Check {
+pub(super) fn check(
+    graph: &Graph,
+    module: &Module,
+    value: Value,
+    is_legalized: bool,
+) -> super::Check {
     let node = &graph[value];
     let operands: Vec<Type> = graph.operands(value).iter().map(|&value| graph.ty(value)).collect();
     require(node.op == Op::Project || !operands.contains(&Type::NONE), "an operand has no value")?;
@@ -134,6 +139,7 @@ fn is_pinned_typed(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
                 && ty == Type::NONE
         }
         InlineAsm | AsmGoto => ty == Type::NONE,
+        Check => matches!(operands, [Type::I1] | [Type::I1, ADDRESS, ..]) && ty == Type::NONE,
         Branch => is(&[Type::I1], Type::NONE),
         Switch => {
             let fits = |ty: Type| graph.cases(node).iter().all(|case| case.value <= ty.mask());

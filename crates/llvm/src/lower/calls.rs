@@ -169,6 +169,7 @@ impl<'a> Lowering<'a> {
             no_write: !site.writes_memory() && result_address.is_none(),
             untracked: site.has(FunctionFlags::NO_CF_CHECK),
             signature,
+            ..Call::default()
         };
         Ok(Prepared { call, operands, result_address, error_slot })
     }

@@ -3,6 +3,7 @@
 //! Constants, and nodes marked as deferred, are made only when something first asks for them.
 
 mod assembly;
+mod checks;
 mod conditions;
 mod loads;
 mod selects;
@@ -47,6 +48,8 @@ pub(super) struct WalkState {
     passed: Vec<Value>,
     edges: Vec<Edge>,
     switch: SwitchState,
+    /// The blocks that failing checks share, each with the first of its checks.
+    failures: Vec<(Value, Block)>,
 }
 
 /// What has been settled about an old value.
@@ -110,6 +113,7 @@ impl WalkState {
         std::mem::swap(&mut new.slots, &mut old.slots);
         std::mem::swap(&mut self.calls, &mut old.calls);
         self.arguments.clear();
+        self.failures.clear();
         rebuild.receive_arguments(&old.signature, &mut self.arguments);
 
         let projected = (Value::NONE, Terms::new());
@@ -121,6 +125,7 @@ impl WalkState {
                 is_open = walk.fill_block(block)?;
             }
         }
+        walk.finish_checks();
         Ok(())
     }
 
@@ -435,6 +440,10 @@ impl Walk<'_, '_> {
         match node.op {
             Op::Argument => return self.state.arguments[node.detail as usize],
             Op::Project => return self.project(node),
+            Op::Check => {
+                self.check(value);
+                return Term::NONE;
+            }
             Op::Mul | Op::Abs if self.optimizes && node.ty.is_vector() => {
                 if let Some(term) = self.with_same_total(value, node) {
                     return term;
@@ -534,7 +543,7 @@ fn needs_more_than_copying(node: &Node) -> bool {
         Op::Argument | Op::Project | Op::Call | Op::InlineAsm | Op::Shuffle | Op::Select => true,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::AtomicRmw | Op::CompareExchange => true,
         Op::Extract | Op::Insert => true,
-        Op::Freeze => true,
+        Op::Freeze | Op::Check => true,
         Op::Abs => node.ty.is_vector(),
         _ => false,
     }
