@@ -35,6 +35,25 @@ impl Object {
         file.add_sections();
         file.write(out)
     }
+
+    /// The object as an ELF file for a debugger, given the address of each section that is loaded,
+    /// and the contents there of those that the debugger would not relocate itself.
+    pub(crate) fn loaded_elf(
+        &self,
+        loaded: impl Iterator<Item = (SectionId, usize, Option<Vec<u8>>)>,
+    ) -> io::Result<Vec<u8>> {
+        let (mut file, mut bytes) = (File::new(self), Vec::new());
+        file.add_symbols();
+        file.add_sections();
+        for (id, address, relocated) in loaded {
+            let (header, contents) = &mut file.sections[file.section_indices[id] as usize - 1];
+            header.sh_addr = address as u64;
+            if let Some(relocated) = relocated {
+                *contents = Contents::Made(relocated);
+            }
+        }
+        file.write(&mut bytes).map(|()| bytes)
+    }
 }
 
 /// What a section of the file holds.

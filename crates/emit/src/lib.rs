@@ -13,7 +13,7 @@ mod object;
 mod placement;
 
 pub use assembly::{AssemblyWriter, reference_names};
-pub use load::Program;
+pub use load::{Environment, LoadedSymbol, Program};
 pub use object::{Object, ObjectBuilder};
 
 /// A name, for a message.

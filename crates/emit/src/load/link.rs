@@ -9,9 +9,10 @@ use object::elf;
 use sedge_asm::{Binding, Formula};
 use sedge_dag::{Error, Result};
 
+use super::debugger::Registration;
 use super::memory::{Memory, page_size};
 use super::thread_local::{self, Storage};
-use super::{__register_frame, Program, host};
+use super::{__register_frame, Environment, LoadedSymbol, Program, host};
 use crate::object::{Field, Home, Object, Section, SectionId, SymbolEntry, SymbolId};
 use crate::show;
 
@@ -43,8 +44,9 @@ struct Layout {
     table: usize,
 }
 
-struct Linker<'a> {
+struct Linker<'a, 'find> {
     object: &'a Object,
+    environment: Environment<'find>,
     layout: Layout,
     program: Program,
     /// The address of each symbol; for a thread-local one, its offset in its block.
@@ -59,11 +61,18 @@ impl Object {
     /// Puts the object, which must be position-independent and for this machine, into executable
     /// memory. None of it runs yet.
     pub fn load(&self) -> Result<Program> {
+        self.load_among(Environment { find: &mut |_| None, tells_debugger: false })
+    }
+
+    /// As [`Object::load`], in an environment of the caller's.
+    pub fn load_among(&self, environment: Environment<'_>) -> Result<Program> {
+        let tells_debugger = environment.tells_debugger;
         let layout = Layout::of(self)?;
         let refused = |error| Error::Invalid(format!("cannot get memory for the program: {error}"));
         let program = Program {
             memory: Memory::new(layout.size as usize, layout.align as usize).map_err(refused)?,
-            addresses: HashMap::new(),
+            registration: None,
+            symbols: HashMap::new(),
             unwind_tables: Vec::new(),
             resolvers: Vec::new(),
             constructors: Vec::new(),
@@ -71,8 +80,15 @@ impl Object {
             thread_locals: Vec::new(),
         };
         let (addresses, entries) = (SecondaryMap::new(), HashMap::new());
-        let mut linker =
-            Linker { object: self, layout, program, addresses, entries, own_pairs: Vec::new() };
+        let mut linker = Linker {
+            object: self,
+            environment,
+            layout,
+            program,
+            addresses,
+            entries,
+            own_pairs: Vec::new(),
+        };
         linker.program.memory.write(0, self.architecture.caller);
         self.symbols.entries.iter().try_for_each(|(id, entry)| linker.place_symbol(id, entry))?;
         self.loaded_sections().try_for_each(|(id, section)| linker.fill_section(id, section))?;
@@ -83,11 +99,20 @@ impl Object {
         linker.program.destructors = linker.functions_in(elf::SHT_FINI_ARRAY);
         let Linker { mut program, layout, .. } = linker;
         program.memory.seal(layout.ends[0], layout.ends[2]).map_err(refused)?;
-        for (id, _) in self.loaded_sections().filter(|each| *each.1.key.name == *b".eh_frame") {
+        for (id, _) in self.loaded_sections().filter(|each| is_unwind_table(each.1)) {
             let table = program.memory.start() + layout.sections[id];
             // SAFETY: the table is complete and ends in a zero, and the program deregisters it.
             unsafe { __register_frame(table) };
             program.unwind_tables.push(table);
+        }
+        if tells_debugger {
+            let sections = self.loaded_sections().map(|(id, section)| {
+                let (memory, offset) = (&program.memory, layout.sections[id]);
+                let bytes = || memory.bytes(offset, section.size as usize).to_vec();
+                (id, memory.start() + offset, is_unwind_table(section).then(bytes))
+            });
+            let file = self.loaded_elf(sections).map_err(refused)?;
+            program.registration = Some(Registration::new(file));
         }
         Ok(program)
     }
@@ -100,7 +125,7 @@ impl Object {
 impl Part {
     fn of(section: &Section) -> Self {
         match () {
-            _ if section.key.has(elf::SHF_EXECINSTR) => Self::Code,
+            _ if section.key.has(elf::SHF_EXECINSTR) || is_unwind_table(section) => Self::Code,
             _ if section.key.has(elf::SHF_TLS) => Self::ThreadLocals,
             _ if section.key.has(elf::SHF_WRITE) => Self::Variables,
             _ => Self::Constants,
@@ -119,7 +144,7 @@ impl Layout {
                 layout.reserve(0, sections().map(|each| each.1.align).max().unwrap_or(1))?;
             for (id, section) in sections() {
                 // An unwind table ends in a zero that the linker adds.
-                let ending = if *section.key.name == *b".eh_frame" { 4 } else { 0 };
+                let ending = if is_unwind_table(section) { 4 } else { 0 };
                 layout.sections[id] = layout.reserve(section.size + ending, section.align)?;
             }
             for (id, entry) in object.symbols.entries.iter() {
@@ -134,7 +159,7 @@ impl Layout {
             if part == Part::ThreadLocals {
                 layout.thread_locals = start..layout.size as usize;
             }
-            if part == Part::Constants {
+            if part == Part::Code {
                 let relocations = object.loaded_sections().map(|each| each.1.relocations.len());
                 let entries = relocations.sum::<usize>().min(object.symbols.entries.len() * 2 + 1);
                 layout.table = layout.reserve((entries * 2 * WORD) as u64, 8)?;
@@ -154,11 +179,15 @@ impl Layout {
     }
 }
 
+fn is_unwind_table(section: &Section) -> bool {
+    *section.key.name == *b".eh_frame"
+}
+
 fn has_stub(entry: &SymbolEntry) -> bool {
     entry.kind == elf::STT_GNU_IFUNC || entry.home == Home::Undefined && entry.is_referenced
 }
 
-impl Linker<'_> {
+impl Linker<'_, '_> {
     fn place_symbol(&mut self, id: SymbolId, entry: &SymbolEntry) -> Result<()> {
         let (start, name) = (self.program.memory.start(), self.object.symbols.name(id));
         let extra = self.layout.extras[id];
@@ -185,18 +214,27 @@ impl Linker<'_> {
             }
         }
         if entry.home != Home::Undefined && !entry.is_temporary {
-            self.program.addresses.insert(name.into(), address);
+            let is_function = [elf::STT_FUNC, elf::STT_GNU_IFUNC].contains(&entry.kind);
+            let is_exported = entry.binding() != Binding::Local;
+            let symbol = LoadedSymbol { address, size: entry.size, is_function, is_exported };
+            self.program.symbols.insert(name.into(), symbol);
         }
         self.addresses[id] = address;
         Ok(())
     }
 
-    fn find(&self, name: &[u8], entry: &SymbolEntry) -> Result<usize> {
+    fn find(&mut self, name: &[u8], entry: &SymbolEntry) -> Result<usize> {
         let start = self.program.memory.start();
         let address = match name {
             b"__dso_handle" => Some(start),
             b"_GLOBAL_OFFSET_TABLE_" => Some(start + self.layout.table),
             b"__tls_get_addr" => Some(thread_local::address_of as *const () as usize),
+            // A thread-local variable has no one address, so only the system can provide one.
+            _ if entry.kind != elf::STT_TLS
+                && let Some(found) = (self.environment.find)(name) =>
+            {
+                Some(found)
+            }
             _ => host::find(name).or((entry.binding() == Binding::Weak).then_some(0)),
         };
         let missing =

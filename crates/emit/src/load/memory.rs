@@ -21,7 +21,7 @@ pub(super) fn page_size() -> u64 {
 impl Memory {
     /// `size` bytes at a multiple of `align`, which is at least a page.
     pub fn new(size: usize, align: usize) -> io::Result<Self> {
-        let mapping = MmapMut::map_anon(size + align)?;
+        let mapping = MmapMut::map_anon(size + align - page_size() as usize)?;
         Ok(Self { skipped: mapping.as_ptr().align_offset(align), mapping, code_end: 0 })
     }
 
@@ -32,6 +32,10 @@ impl Memory {
     /// The bytes from `offset` on, while they are writable.
     pub fn bytes_from(&mut self, offset: usize) -> &mut [u8] {
         &mut self.mapping[self.skipped + offset..]
+    }
+
+    pub fn bytes(&self, offset: usize, len: usize) -> &[u8] {
+        &self.mapping[self.skipped + offset..][..len]
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
@@ -53,6 +57,9 @@ impl Memory {
     }
 
     fn protect(&mut self, pages: Range<usize>, protection: libc::c_int) -> io::Result<()> {
+        if pages.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the pages lie in the mapping, nothing borrows them, and they stay readable.
         match unsafe {
             libc::mprotect((self.start() + pages.start) as *mut _, pages.len(), protection)

@@ -1,10 +1,12 @@
 //! Loading an object into this process's memory, as a linker and a loader would between them.
 //!
-//! One mapping holds the code and its stubs, then what is only read, then what is written and the
-//! offset table. No page is ever writable and executable at once.
+//! One mapping holds the code with its stubs, offset table and unwind table, then what is only
+//! read, then what is written. So a small function needs one page and one change of protection. No
+//! page is ever writable and executable at once.
 
 #![expect(unsafe_code, reason = "loaded code and the host's libraries are outside Rust's checks")]
 
+mod debugger;
 mod host;
 mod link;
 mod memory;
@@ -15,6 +17,7 @@ use std::{io, mem, ptr};
 
 use hashbrown::HashMap;
 
+use self::debugger::Registration;
 use self::memory::Memory;
 use self::thread_local::Storage;
 
@@ -30,10 +33,31 @@ unsafe extern "C" {
 type Caller =
     unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char, usize) -> c_int;
 
+/// What a module is loaded among.
+pub struct Environment<'a> {
+    /// Gives the address of a name that the module leaves undefined. It is asked before the
+    /// system's libraries are.
+    pub find: &'a mut dyn FnMut(&[u8]) -> Option<usize>,
+    /// Whether debuggers are told of the module.
+    pub tells_debugger: bool,
+}
+
+/// A function or variable that a loaded module defines.
+#[derive(Clone, Copy, Debug)]
+pub struct LoadedSymbol {
+    pub address: usize,
+    pub size: u64,
+    pub is_function: bool,
+    /// Whether other modules may refer to it.
+    pub is_exported: bool,
+}
+
 /// A module in executable memory. Dropping it runs its destructors and frees the memory.
 pub struct Program {
+    /// Before the memory, so that a debugger forgets the code while it is still there.
+    registration: Option<Registration>,
     memory: Memory,
-    addresses: HashMap<Box<[u8]>, usize>,
+    symbols: HashMap<Box<[u8]>, LoadedSymbol>,
     unwind_tables: Vec<usize>,
     /// For each indirect function, its resolver and the offset of the word in its stub.
     resolvers: Vec<(usize, usize)>,
@@ -47,7 +71,12 @@ impl Program {
     /// The address of a function or variable that the module defines, unless it is private or
     /// thread-local. It is good until the program is dropped.
     pub fn address(&self, name: impl AsRef<[u8]>) -> Option<*const c_void> {
-        self.addresses.get(name.as_ref()).map(|&address| address as *const c_void)
+        self.symbols.get(name.as_ref()).map(|symbol| symbol.address as *const c_void)
+    }
+
+    /// All that has an [address](Program::address), in no order.
+    pub fn symbols(&self) -> impl Iterator<Item = (&[u8], LoadedSymbol)> {
+        self.symbols.iter().map(|(name, &symbol)| (&**name, symbol))
     }
 
     /// Resolves indirect functions and runs constructors. Only the first call does anything.
@@ -67,7 +96,7 @@ impl Program {
     /// # Safety
     ///
     /// The module's code can do anything to the process.
-    pub unsafe fn run_main(mut self, arguments: &[CString]) -> io::Error {
+    pub unsafe fn run_main(&mut self, arguments: &[CString]) -> io::Error {
         let Some(main) = self.address("main") else {
             return io::Error::other("the module defines no function `main`");
         };
@@ -118,8 +147,8 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
-        // SAFETY: only `start` lets code register anything under this owner, and linking
-        // registered each table.
+        // SAFETY: what was registered under this owner is the program's own, which whoever ran
+        // its code vouched for; and linking registered each table.
         unsafe {
             __cxa_finalize(self.memory.start());
             self.unwind_tables.iter().for_each(|&table| __deregister_frame(table));
