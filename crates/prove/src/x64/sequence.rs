@@ -10,8 +10,8 @@ use sedge_codegen::select::Selection;
 use sedge_dag::flow::Flow;
 use sedge_dag::module::{Definition, SymbolData};
 use sedge_dag::{
-    Access, Block, Builder, BuilderState, Flags, Graph, IntCondition, Module, Node, Op, Type,
-    has_valid_types, verify,
+    Access, Block, Builder, BuilderState, Flags, Graph, IntCondition, Module, Node, Op, TargetInfo,
+    Type, has_valid_types, verify,
 };
 use sedge_x64::X64;
 
@@ -45,7 +45,11 @@ impl Sequence {
         let builder = Builder::new(&mut graph, &mut state, &module, target, 0);
         let names = Reader::read(builder, text, width)?;
         verify(&graph, &module, None).map_err(|error| error.to_string())?;
-        if verify(&graph, &module, Some(target)).is_err() {
+        let is_legal = |value| match graph.operands(value) {
+            [first, ..] => target.is_legal(graph[value].op, graph.ty(value), graph.ty(*first)),
+            [] => true,
+        };
+        if !graph.block_values(Block::from_u32(1)).all(is_legal) {
             return Ok(None);
         }
         let (mut flow, mut mir) = (Flow::default(), mir::Function::default());
