@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::runtime::Safepoint;
 use crate::{Behavior, Symbol, Type};
 
 /// A calling convention. Each target holds the table that says what it means there.
@@ -20,6 +21,10 @@ pub enum Convention {
     SwiftTail,
     Windows,
     SystemV,
+    /// Arguments and the result in any registers, and all others preserved; for patch points.
+    AnyRegister,
+    /// An index of [`Runtime::conventions`](crate::runtime::Runtime::conventions).
+    Client(u8),
 }
 
 /// How a narrow integer is widened in its register or stack slot.
@@ -48,6 +53,10 @@ pub enum Role {
     SwiftAsync,
     /// The error register: its value on entry as a parameter, and on exit as an extra result.
     SwiftError,
+    /// Not passed at all: a [`Safepoint`] reports where it is during the call. These come last.
+    Recorded,
+    /// As `Recorded`, in pairs: a managed pointer, and one derived from it, which may be the same.
+    Relocated,
 }
 
 /// A parameter or a result.
@@ -95,6 +104,10 @@ pub struct Call {
     pub no_write: bool,
     /// An indirect call that control-flow protection is not to check.
     pub untracked: bool,
+    /// Present if the runtime may look at this frame during the call.
+    pub safepoint: Option<Safepoint>,
+    /// Not a call, but the jump that [`Builder::raise_node`](crate::Builder::raise_node) makes.
+    pub is_raise: bool,
     /// What the middle end may assume; [`Graph::behavior`](crate::Graph::behavior) adds the callee's.
     pub behavior: Behavior,
 }
@@ -139,6 +152,9 @@ pub enum Clause {
 pub struct LandingPad {
     pub clauses: Vec<Clause>,
     pub cleanup: bool,
+    /// If the pad is entered through the chain of handlers and not by an unwinder, the depth of the
+    /// record that is innermost at each `Invoke` that leads here. It has no clauses then.
+    pub handler: Option<u32>,
 }
 
 /// The type that a clause names: its descriptor, or nothing for "every exception".

@@ -124,8 +124,16 @@ impl Printer<'_> {
             | Op::Param
             | Op::Project
             | Op::Prefetch
+            | Op::ReadPinned
+            | Op::WritePinned
+            | Op::HandlerRecord
             | Op::FrameAddress
             | Op::ReturnAddress => write!(f, " #{}", node.detail),
+            Op::Call | Op::Invoke => match self.graph.calls.get(node.detail as usize) {
+                Some(call) if call.is_raise => f.write_str(" [raise]"),
+                Some(call) if let Some(at) = call.safepoint => write!(f, " [safepoint {}]", at.tag),
+                _ => Ok(()),
+            },
             Op::DynamicAlloca => write!(f, " [align {}]", node.detail),
             Op::LifetimeStart | Op::LifetimeEnd => write!(f, " {}", node.slot()),
             Op::ThreadLocal => f.write_char(' ').and_then(|()| self.symbol(f, node.symbol())),

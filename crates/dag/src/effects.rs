@@ -136,13 +136,17 @@ impl Effects {
             | Op::MemSet
             | Op::AtomicRmw
             | Op::CompareExchange => Self::of_access(graph, module, node),
-            Op::MemCompare | Op::MemEqual => {
+            // What a collector does counts as a write to all memory.
+            Op::MemCompare | Op::MemEqual | Op::Reveal | Op::Manage => {
                 Self { reads: Some(Region::EVERYTHING), may_trap: true, ..Self::NONE }
             }
             // Slots whose lifetimes are apart may share memory, so a marker counts as a write.
             Op::LifetimeStart | Op::LifetimeEnd => {
                 let base = Some(Base::Slot(node.slot()));
                 Self { writes: Some(Region { base, ..Region::EVERYTHING }), ..Self::ORDERED }
+            }
+            Op::Call | Op::Invoke if graph.calls[node.detail as usize].safepoint.is_some() => {
+                Self::ALL
             }
             Op::Call | Op::Invoke | Op::TailCall if graph.calls[node.detail as usize].no_write => {
                 Self { writes: None, ..Self::ALL }
@@ -153,6 +157,7 @@ impl Effects {
             | Op::Param
             | Op::Project
             | Op::Prefetch
+            | Op::HandlerRecord
             | Op::FrameAddress
             | Op::ReturnAddress
             | Op::ReturnAddressSlot
@@ -162,6 +167,7 @@ impl Effects {
             | Op::JumpTable
             | Op::IndirectBranch => Self::NONE,
             Op::StackSave | Op::DynamicAlloca => Self::ORDERED,
+            Op::KeepAlive | Op::ReadPinned | Op::WritePinned => Self::ORDERED,
             Op::Intrinsic | Op::Target => Self::ALL,
             // Constrained floating point: only its exceptions and rounding mode need an order.
             op if !op.is_pinned() => Self::ORDERED,

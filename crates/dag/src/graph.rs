@@ -280,6 +280,8 @@ pub struct Graph {
     pub exception_types: Vec<ExceptionType>,
     pub runtime_names: Vec<&'static str>,
     pub source_locations: Vec<SourceLocation>,
+    /// After legalizing, which leaves only integers, the values that are managed pointers.
+    pub managed: Vec<Value>,
     /// How many instructions, and items in their lists, the function had when it was read.
     pub input_size: usize,
 }
@@ -330,6 +332,7 @@ impl Graph {
         self.exception_types.clear();
         self.runtime_names.clear();
         self.source_locations.clear();
+        self.managed.clear();
     }
 
     /// The number of nodes.

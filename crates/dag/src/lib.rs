@@ -24,6 +24,7 @@ mod memory;
 pub mod module;
 mod op;
 pub mod prediction;
+pub mod runtime;
 mod target;
 #[cfg(test)]
 mod testing;

@@ -41,6 +41,7 @@ pub struct Module {
     /// Present if line tables are wanted.
     pub debug: Option<DebugInfo>,
     pub options: Options,
+    pub runtime: crate::runtime::Runtime,
     /// Present if only so many optimizations may be made.
     pub bisection: Option<crate::Bisection>,
 }

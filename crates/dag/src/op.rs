@@ -282,12 +282,26 @@ operations! {
     /// Stops in a debugger, and goes on.
     DebugTrap "debug_trap" EFFECT;
 
+    /// `(managed) -> i64`: the bits that a managed pointer has here; see [`crate::runtime`].
+    Reveal "reveal" PINNED;
+    /// `(i64) -> managed`: the managed pointer that has these bits here.
+    Manage "manage" PINNED;
+    /// `(value)`: uses a scalar, and does nothing with it.
+    KeepAlive "keep_alive" EFFECT;
+    /// What the pinned [`Register`](crate::runtime::Register) `detail` holds here.
+    ReadPinned "read_pinned" PINNED;
+    /// `(value: i64)`.
+    WritePinned "write_pinned" EFFECT;
+    /// The address of this function's handler record that lies inside `detail` others.
+    HandlerRecord "handler_record" PINNED;
+
     /// `(callee, arguments…)`, as `Graph::calls[detail]` describes; results by projections.
     Call "call" EFFECT;
     /// `(operands…)`, as `Graph::inline_asms[detail]` describes; results by projections.
     InlineAsm "inline_asm" EFFECT;
     /// Opens a block that unwinding enters, after its parameters, with the clauses
-    /// `Graph::landing_pads[detail]`. Projects the exception's address and an `i32` selector.
+    /// `Graph::landing_pads[detail]`. Projects the exception's address and an `i32` selector;
+    /// or, for a [handler](crate::LandingPad::handler), just the exception, which may be managed.
     Landing "landing" EFFECT;
     /// `(operands…)`: the target's own pure operation `detail`, made while legalizing.
     Target "target" PURE;

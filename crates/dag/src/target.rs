@@ -1,6 +1,7 @@
 //! What the graph needs to know of a target.
 
-use crate::{Op, Type};
+use crate::runtime::{Register, Runtime};
+use crate::{Error, Op, Result, Type};
 
 /// One of a target's intrinsics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,16 @@ pub trait TargetInfo {
     /// the value to store. Lanes that are not loaded are zero.
     fn masked_access(&self, _op: Op, _ty: Type) -> Option<Intrinsic> {
         None
+    }
+
+    /// The whole register that has this name in assembly.
+    fn register(&self, _name: &str) -> Option<Register> {
+        None
+    }
+
+    /// Fails, with a message for the client, unless the target can do all that `runtime` says.
+    fn check_runtime(&self, _runtime: &Runtime) -> Result<()> {
+        Err(Error::Unsupported("runtime support on this target".into()))
     }
 
     /// The number, from 0 to 3, that accesses carry for an LLVM address space.

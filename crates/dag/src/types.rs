@@ -1,7 +1,7 @@
 //! The types of values: integers of any width, floats, and fixed vectors of either.
 //!
-//! Addresses are plain 64-bit integers. Aggregates never reach the graph: readers flatten them or
-//! keep them in memory.
+//! Addresses are plain 64-bit integers, unless a collector manages them. Aggregates never reach the
+//! graph: readers flatten them or keep them in memory.
 
 use std::fmt;
 
@@ -53,8 +53,7 @@ impl FloatFormat {
 /// The type of a value.
 ///
 /// The low half is the element: an integer width, or a code above all widths. The high half is the
-/// number of lanes, zero for a scalar. Codes are left for managed pointers, and the top bit for
-/// scalable vectors.
+/// number of lanes, zero for a scalar. The top bit is left for scalable vectors.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
@@ -77,6 +76,9 @@ impl Type {
     pub const I128: Self = Self::int(128);
     /// The integer that holds an address.
     pub const ADDRESS: Self = Self::I64;
+    /// A pointer that a collector may change, which is neither an integer nor ever a lane; see
+    /// [`runtime`](crate::runtime).
+    pub const MANAGED: Self = Self(FIRST_FLOAT + FloatFormat::ALL.len() as u32);
     pub const F16: Self = Self::float(FloatFormat::Half);
     pub const BF16: Self = Self::float(FloatFormat::Brain);
     pub const F32: Self = Self::float(FloatFormat::Single);
@@ -163,8 +165,9 @@ impl Type {
     #[inline]
     pub const fn element_bits(self) -> u32 {
         match self.float_format() {
+            _ if self.element().0 < FIRST_FLOAT => self.element().0,
             Some(format) => format.bits(),
-            None => self.element().0,
+            None => Self::ADDRESS.0,
         }
     }
 
@@ -205,6 +208,7 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.float_format() {
             _ if *self == Self::NONE => return f.write_str("none"),
+            _ if *self == Self::MANAGED => return f.write_str("managed"),
             Some(FloatFormat::Brain) => f.write_str("bf16")?,
             Some(format) => write!(f, "f{}", format.bits())?,
             None => write!(f, "i{}", self.element_bits())?,

@@ -4,13 +4,14 @@
 //! The 16-bit floats and `f128` are only carried in vector registers.
 
 use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
+use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
     AbiValue, Access, AssemblyIntrinsic, Convention, Graph, Intrinsic, Op, Signature, TargetInfo,
     Type, Value,
 };
 
 use crate::special::Builtin;
-use crate::{Features, X64, abi, vector};
+use crate::{Features, X64, abi, reg, vector};
 
 /// LLVM's numbers for memory relative to `gs` and `fs`.
 const GS_SPACE: u32 = 256;
@@ -81,6 +82,15 @@ impl TargetInfo for X64 {
 
     fn masked_access(&self, op: Op, ty: Type) -> Option<Intrinsic> {
         vector::masked_access(self, op, ty)
+    }
+
+    fn register(&self, name: &str) -> Option<Register> {
+        let (reg, size) = reg::by_name(name)?;
+        (size >= 8).then(|| Register(reg.number()))
+    }
+
+    fn check_runtime(&self, _runtime: &Runtime) -> sedge_dag::Result<()> {
+        Ok(())
     }
 
     fn address_space(&self, llvm_space: u32) -> u8 {

@@ -75,6 +75,13 @@ impl Legalizer {
     ) -> Result<()> {
         let no_body = || Error::Internal("legalizing a symbol that is no function".into());
         let function = module.function(function).ok_or_else(no_body)?;
+        let runtime = &module.runtime;
+        if runtime.has_managed_pointers
+            || !runtime.conventions.is_empty()
+            || runtime.handlers.is_some()
+        {
+            return Err(Error::Unsupported("runtime support".into()));
+        }
         let mut builder = Builder::new(new, &mut self.builder, module, target, old.value_count());
         builder.legal_only = true;
         builder.graph.input_size = old.input_size;

@@ -7,6 +7,7 @@ mod blocks;
 mod lanes;
 mod nodes;
 mod rules;
+mod runtime;
 mod sharing;
 mod simplify;
 #[cfg(test)]
@@ -91,6 +92,7 @@ impl<'a> Builder<'a> {
     fn add_unsimplified(&mut self, node: Node) -> Value {
         match node.op {
             Op::Load | Op::Store => self.add_access(node),
+            Op::Reveal | Op::Manage => self.add_conversion(node),
             _ => self.add_as_is(node),
         }
     }

@@ -65,6 +65,10 @@ impl Builder<'_> {
 
     /// The value of any type whose bits are all zero.
     pub fn zero(&mut self, ty: Type) -> Value {
+        if ty == Type::MANAGED {
+            let null = self.int(Type::ADDRESS, 0);
+            return self.manage(null);
+        }
         if ty.element().is_float() { self.float(ty, 0) } else { self.int(ty, 0) }
     }
 

@@ -58,6 +58,15 @@ impl Builder<'_> {
         }
     }
 
+    /// The latest node equal to the pinned `node` if that `serves`, or else a new one.
+    pub(super) fn share_if(&mut self, node: Node, serves: fn(&Self, Value) -> bool) -> Value {
+        let index = self.state.table.probe(self.graph, &node);
+        match self.state.table.entries[index] {
+            earlier if !earlier.is_none() && serves(self, earlier) => earlier,
+            _ => self.append_at(Vacancy(index), node, Facts::unknown(node.ty)),
+        }
+    }
+
     /// An earlier node equal to `node` that may be used here, or else where `node` belongs.
     #[inline(always)]
     pub(super) fn find_equal(&self, node: &Node) -> Result<Value, Vacancy> {

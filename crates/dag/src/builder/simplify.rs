@@ -27,6 +27,8 @@ impl Builder<'_> {
             Op::Target | Op::Intrinsic | Op::ThreadLocal | Op::ThreadPointer => {
                 return self.add_as_is(node);
             }
+            Op::Select if node.ty == Type::MANAGED => return self.select_managed(node),
+            Op::Freeze if node.ty == Type::MANAGED => return node.operand(0),
             Op::Freeze if self.facts(node.operand(0)).is_well_defined() => return node.operand(0),
             _ => {}
         }

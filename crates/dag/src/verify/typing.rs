@@ -16,7 +16,18 @@ pub(super) fn check(
     let operands: Vec<Type> = graph.operands(value).iter().map(|&value| graph.ty(value)).collect();
     require(node.op == Op::Project || !operands.contains(&Type::NONE), "an operand has no value")?;
     require(has_valid_detail(graph, module, node), "names something that does not exist")?;
-    let is_typed = if node.op.is_pinned() {
+    if node.ty == Type::MANAGED || operands.contains(&Type::MANAGED) {
+        let is_allowed = module.runtime.has_managed_pointers && !is_legalized;
+        require(is_allowed && takes_managed(node.op), "cannot have a managed pointer")?;
+    }
+    let is_typed = if matches!(node.op, Op::Reveal | Op::Manage) {
+        let managed = if is_legalized { Type::ADDRESS } else { Type::MANAGED };
+        let [from, to] = [Op::Reveal, Op::Manage].map(|op| match op == node.op {
+            true => managed,
+            false => Type::ADDRESS,
+        });
+        operands == [from] && node.ty == to
+    } else if node.op.is_pinned() {
         is_pinned_typed(graph, node, &operands)
     } else {
         is_pure_typed(graph, node, &operands, is_legalized)
@@ -27,6 +38,13 @@ pub(super) fn check(
 /// Whether the pure `node` of `graph` may have operands of these types.
 pub fn has_valid_types(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
     is_pure_typed(graph, node, operands, false)
+}
+
+/// Whether `op` may take or give a managed pointer: it only hands the pointer on.
+fn takes_managed(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Undef | Argument | Param | Project | Load | Store | Reveal | Manage | KeepAlive)
+        || matches!(op, Call | Invoke | TailCall | Return)
 }
 
 fn has_valid_detail(graph: &Graph, module: &Module, node: &Node) -> bool {
@@ -130,6 +148,9 @@ fn is_pinned_typed(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
         Prefetch | StackRestore | VaStart | IndirectBranch | JumpTable => {
             is(&[ADDRESS], Type::NONE)
         }
+        KeepAlive => matches!(operands, [kept] if !kept.is_vector()) && ty == Type::NONE,
+        ReadPinned | HandlerRecord => is(&[], ADDRESS),
+        WritePinned => is(&[ADDRESS], Type::NONE),
         DynamicAlloca => is(&[Type::I64], ADDRESS),
         StackSave | FrameAddress | ReturnAddress | ReturnAddressSlot => is(&[], ADDRESS),
         VaCopy => is(&[ADDRESS, ADDRESS], Type::NONE),
@@ -156,6 +177,9 @@ fn is_result(graph: &Graph, whole: &Node, index: usize, ty: Type) -> bool {
     let expected = match whole.op {
         Op::Call | Op::Invoke => graph.calls[detail].signature.results.get(index).map(|v| v.ty),
         Op::InlineAsm | Op::AsmGoto => graph.inline_asms[detail].results.get(index).copied(),
+        Op::Landing if graph.landing_pads[detail].handler.is_some() => {
+            (index == 0).then_some(if ty == Type::MANAGED { ty } else { Type::ADDRESS })
+        }
         Op::Landing => [Type::ADDRESS, Type::I32].get(index).copied(),
         Op::CompareExchange => [Type::I64; 2].get(index).copied(),
         Op::Intrinsic | Op::Target => Some(ty),

@@ -57,6 +57,7 @@ impl Lowering<'_> {
         pads.push(LandingPad {
             clauses,
             cleanup: self.body[inst].flags.contains(ir::Flags::CLEANUP),
+            handler: None,
         });
         let node = Node::new(Op::Landing, Type::NONE, &[]).with_detail(pads.len() as u32 - 1);
         let node = self.builder.add(node);

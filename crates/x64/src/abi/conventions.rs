@@ -103,6 +103,7 @@ pub const STACK_ALIGN: u32 = 16;
 pub fn rules(convention: Convention) -> &'static Rules {
     match convention {
         Convention::C | Convention::SystemV => &SYSTEM_V,
+        Convention::AnyRegister | Convention::Client(_) => &SYSTEM_V,
         Convention::Fast => &FAST,
         Convention::Tail => &TAIL,
         Convention::Cold => &COLD,
