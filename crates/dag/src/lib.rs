@@ -20,6 +20,7 @@ mod facts;
 pub mod flow;
 mod graph;
 mod image;
+pub mod library;
 mod memory;
 pub mod module;
 mod op;

@@ -23,7 +23,7 @@ pub(crate) static PASSES: [Pass; 9] = [
         name: "read",
         summary: "decodes and checks the body's LLVM instructions",
         makes: Form::Opaque,
-        run: |job, work| Ok(work.lowerer.read(job.source, job.function)?),
+        run: |job, work| Ok(work.lowerer.read(job.source, job.module, job.function)?),
     },
     Pass {
         name: "lower",

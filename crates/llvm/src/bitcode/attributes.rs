@@ -18,9 +18,16 @@ const FUNCTION_SLOT: u64 = u32::MAX as u64;
 const ALIGN: u64 = 1;
 const ALIGN_STACK: u64 = 25;
 const DEREFERENCEABLE: u64 = 41;
+const ALLOCATION_KIND: u64 = 82;
 const MEMORY: u64 = 86;
 const NO_FP_CLASS: u64 = 87;
 const RANGE: u64 = 92;
+const CAPTURES: u64 = 102;
+
+/// The bit of `allockind` for `zeroed`.
+const ZEROED: u64 = 1 << 4;
+/// The bits of `captures` for provenance, by the result and otherwise.
+const PROVENANCE: u64 = 0xcc;
 
 /// A decoded group.
 pub(super) enum Group {
@@ -109,6 +116,9 @@ impl Bitcode<'_> {
                 Attribute::Int(ALIGN_STACK, bytes) => {
                     attributes.stack_align = Some(Align::from_bytes(bytes)?)
                 }
+                Attribute::Int(ALLOCATION_KIND, kind) => {
+                    attributes.flags.set(FunctionFlags::ALLOCATES_ZEROS, kind & ZEROED != 0)
+                }
                 Attribute::Plain(code) | Attribute::Int(code, _) => {
                     attributes.flags |= FunctionFlags::from_code(code).unwrap_or_default();
                 }
@@ -135,6 +145,9 @@ impl Bitcode<'_> {
                     attributes.stack_align = Some(Align::from_bytes(bytes)?)
                 }
                 Attribute::Int(DEREFERENCEABLE, bytes) => attributes.dereferenceable = bytes,
+                Attribute::Int(CAPTURES, parts) => {
+                    attributes.flags.set(ParamFlags::NO_CAPTURE, parts & PROVENANCE == 0)
+                }
                 Attribute::Int(NO_FP_CLASS, classes) => attributes.no_fp_class = classes as u16,
                 Attribute::Range(RANGE, range) => attributes.range = range,
                 Attribute::Int(..) | Attribute::Range(..) | Attribute::String(_) => {}

@@ -222,7 +222,8 @@ impl FunctionReader<'_> {
                 (Entry::End, _) => return Ok(()),
             };
             for &[kind, node] in pairs {
-                let Some(kind) = self.bitcode.attachment_kind(kind) else { continue };
+                let kind = self.bitcode.attachment_kind(kind);
+                let Some(kind) = kind.filter(|kind| kind.is_wanted_by(self.body)) else { continue };
                 if node >= self.module.metadata.end().into() && !matches!(kind, Attachment::Flag(_))
                 {
                     self.read_metadata()?;

@@ -315,7 +315,8 @@ impl FunctionReader<'_> {
         for &ty in &types.params {
             let argument = if ty == TypeId::METADATA {
                 let name = callee.as_global().map(|callee| &*self.module[callee].name);
-                self.uses_metadata |= name != Some(SCOPE_DECLARATION);
+                self.uses_metadata |=
+                    self.body.reads_alias_hints || name != Some(SCOPE_DECLARATION);
                 self.metadata_operand(fields)?
             } else {
                 self.operand(fields)?

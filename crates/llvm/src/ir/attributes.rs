@@ -30,6 +30,8 @@ bitflags::bitflags! {
         const IN_ALLOCA = 1 << 18;
         const PREALLOCATED = 1 << 19;
         const ELEMENT_TYPE = 1 << 20;
+        /// `captures` of no more than the address as a number.
+        const NO_CAPTURE = 1 << 21;
     }
 }
 
@@ -71,6 +73,8 @@ bitflags::bitflags! {
         const SHADOW_CALL_STACK = 1 << 30;
         const RETURN_THUNK_EXTERN = 1 << 31;
         const LOAD_HARDENING = 1 << 32;
+        /// `allockind` with `zeroed`.
+        const ALLOCATES_ZEROS = 1 << 33;
     }
 }
 
@@ -276,6 +280,7 @@ spellings!(ParamFlags {
     READ_ONLY b"readonly" 21,
     WRITE_ONLY b"writeonly" 52,
     IMM_ARG b"immarg" 60,
+    NO_CAPTURE b"nocapture" 11,
     BY_VAL b"byval" 3,
     STRUCT_RET b"sret" 29,
     BY_REF b"byref" 69,

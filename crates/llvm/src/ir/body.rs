@@ -6,10 +6,10 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use sedge_dag::cfg::Cfg;
 
 use super::{
-    AttributeList, AttributePool, Attributes, BlockId, Bundle, Call, CallId, Case, Constant,
-    ConstantPool, DebugNode, GlobalId, Hints, Incoming, Inst, InstId, List, Location, Metadata,
-    MetadataId, MetadataPool, MetadataRef, Module, Op, SourceFile, Stored, Subprogram, TypeId,
-    Value, ValueKind,
+    AliasHints, AttributeList, AttributePool, Attributes, BlockId, Bundle, Call, CallId, Case,
+    Constant, ConstantPool, DebugNode, GlobalId, Hints, Incoming, Inst, InstId, List, Location,
+    Metadata, MetadataId, MetadataPool, MetadataRef, Module, Op, SourceFile, Stored, Subprogram,
+    TypeId, Value, ValueKind,
 };
 use crate::read::Scratch;
 
@@ -41,6 +41,10 @@ pub struct Body {
     pub(crate) hints: Vec<Hints>,
     /// Ends at the last instruction that has a location, so it is empty without debug information.
     pub(crate) locations: Vec<Option<Location>>,
+    /// Whether alias metadata is read, which only the middle end has a use for.
+    pub reads_alias_hints: bool,
+    /// Ends at the last instruction that has any.
+    pub(crate) alias_hints: Vec<AliasHints>,
     pub(crate) subprogram: MetadataRef,
     pub(crate) constants: ConstantPool,
     pub(crate) attributes: AttributePool,
@@ -73,6 +77,7 @@ impl Body {
         self.bytes.clear();
         self.hints.clear();
         self.locations.clear();
+        self.alias_hints.clear();
         self.subprogram = None;
         self.constants.clear();
         self.attributes.functions.clear();
@@ -188,6 +193,12 @@ impl Body {
     #[inline]
     pub fn hints(&self, inst: InstId) -> Option<&Hints> {
         self.hints.get((self.insts[inst].hints as usize).wrapping_sub(1))
+    }
+
+    /// The alias metadata of `inst`, which may be empty.
+    #[inline]
+    pub fn alias_hints(&self, inst: InstId) -> Option<&AliasHints> {
+        self.alias_hints.get(inst.index())
     }
 
     /// A metadata node of the body or the module. `null` counts as a node that is not decoded.

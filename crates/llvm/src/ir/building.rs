@@ -5,8 +5,9 @@
 use cranelift_entity::EntityRef;
 
 use super::{
-    Align, Body, Constant, DebugNode, Flags, GlobalId, Hints, InstId, IntRange, List, Location,
-    Metadata, MetadataId, MetadataRef, Module, Op, POISON_LANE, Stored, Type, TypeId, Types, Value,
+    AliasHints, Align, Body, Constant, DebugNode, Flags, GlobalId, Hints, InstId, IntRange, List,
+    Location, Metadata, MetadataId, MetadataRef, Module, Op, POISON_LANE, Stored, Type, TypeId,
+    Types, Value,
 };
 use crate::error::{Fallible, bail};
 
@@ -19,6 +20,9 @@ pub(crate) enum Attachment {
     Align,
     Associated,
     Flag(Flags),
+    TypeTag,
+    Scopes,
+    ApartFrom,
 }
 
 impl Attachment {
@@ -30,6 +34,9 @@ impl Attachment {
             b"range" => Self::Range,
             b"align" => Self::Align,
             b"associated" => Self::Associated,
+            b"tbaa" => Self::TypeTag,
+            b"alias.scope" => Self::Scopes,
+            b"noalias" => Self::ApartFrom,
             b"unpredictable" => Self::Flag(Flags::UNPREDICTABLE),
             b"invariant.load" => Self::Flag(Flags::INVARIANT_LOAD),
             b"nontemporal" => Self::Flag(Flags::NON_TEMPORAL),
@@ -37,6 +44,12 @@ impl Attachment {
             b"noundef" => Self::Flag(Flags::NO_UNDEF),
             _ => return None,
         })
+    }
+
+    /// Whether `body` has a use for it.
+    #[inline]
+    pub fn is_wanted_by(self, body: &Body) -> bool {
+        body.reads_alias_hints || !matches!(self, Self::TypeTag | Self::Scopes | Self::ApartFrom)
     }
 }
 
@@ -194,7 +207,18 @@ impl Body {
             }
             Attachment::Profile => self.attach_weights(module, inst, node),
             Attachment::Associated => {}
+            _ if !kind.is_wanted_by(self) => {}
+            Attachment::TypeTag => self.alias_hints_mut(inst).tag = Some(node),
+            Attachment::Scopes => self.alias_hints_mut(inst).scopes = Some(node),
+            Attachment::ApartFrom => self.alias_hints_mut(inst).apart_from = Some(node),
         }
+    }
+
+    fn alias_hints_mut(&mut self, inst: InstId) -> &mut AliasHints {
+        if self.alias_hints.len() <= inst.index() {
+            self.alias_hints.resize(inst.index() + 1, AliasHints::default());
+        }
+        &mut self.alias_hints[inst.index()]
     }
 
     fn attach_weights(&mut self, module: &Module<'_>, inst: InstId, node: MetadataId) {
@@ -215,7 +239,7 @@ impl Body {
         self.numbers = numbers;
     }
 
-    fn metadata_int(&self, module: &Module<'_>, node: MetadataRef) -> Option<u64> {
+    pub(crate) fn metadata_int(&self, module: &Module<'_>, node: MetadataRef) -> Option<u64> {
         let Metadata::Value(value) = self.metadata(module, node) else { return None };
         self.int(module, value)
     }

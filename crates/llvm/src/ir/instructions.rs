@@ -278,6 +278,17 @@ pub struct Hints {
     pub weights: List<u32>,
 }
 
+/// The metadata that says which accesses never overlap.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub struct AliasHints {
+    /// `!tbaa`.
+    pub tag: super::MetadataRef,
+    /// `!alias.scope`.
+    pub scopes: super::MetadataRef,
+    /// `!noalias`.
+    pub apart_from: super::MetadataRef,
+}
+
 /// Defines an enum whose variants each have a keyword in text.
 macro_rules! keyword_enum {
     ($(#[$doc:meta])* $name:ident { $($variant:ident $keyword:literal),* $(,)? }) => {

@@ -129,6 +129,9 @@ impl Lowering<'_> {
             CastOp::FpExt => Op::FExt,
             CastOp::Bitcast => return Ok(self.builder.convert(Op::Bitcast, ty, value)),
             CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr => {
+                // Sums of integers may lead from any object to any other.
+                self.builder.graph.aliases.sums_stay_in_objects &=
+                    op != CastOp::IntToPtr || self.builder.graph.is_literal(value);
                 return Ok(self.builder.resize(Op::ZExt, ty, value));
             }
             CastOp::AddrSpaceCast => {

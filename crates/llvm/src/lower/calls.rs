@@ -1,6 +1,8 @@
 //! Calls of functions and of inline assembly.
 
-use sedge_dag::{Access, AsmDialect, Call, Edge, InlineAsm, Node, Op, Result, Type, Value};
+use sedge_dag::{
+    Access, AsmDialect, Behavior, Call, Edge, InlineAsm, Node, Op, Result, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::aggregates::Parts;
@@ -26,8 +28,12 @@ impl<'a> Site<'a> {
         (self.own.function.flags | self.declared.function.flags).intersects(flags)
     }
 
+    pub fn memory(&self) -> MemoryEffects {
+        self.own.function.memory & self.declared.function.memory
+    }
+
     pub fn writes_memory(&self) -> bool {
-        (self.own.function.memory & self.declared.function.memory).intersects(MemoryEffects::WRITE)
+        self.memory().intersects(MemoryEffects::WRITE)
     }
 
     pub fn result_flags(&self) -> ParamFlags {
@@ -168,6 +174,10 @@ impl<'a> Lowering<'a> {
             cold: site.has(FunctionFlags::COLD),
             no_write: !site.writes_memory() && result_address.is_none(),
             untracked: site.has(FunctionFlags::NO_CF_CHECK),
+            behavior: match self.builder.module.options.middle_end {
+                true => self.behavior(site, &signature),
+                false => Behavior::UNKNOWN,
+            },
             signature,
             ..Call::default()
         };

@@ -45,6 +45,7 @@ pub(super) struct State {
     /// The number of the file of each debug scope.
     pub files: HashMap<MetadataId, u32>,
     pub control: ControlFlow,
+    pub aliases: super::promises::SeenAliases,
 }
 
 impl State {
@@ -61,6 +62,7 @@ impl State {
         self.escapes.clear();
         self.exception_types.clear();
         self.files.clear();
+        self.aliases.clear();
         self.control.reset(body);
     }
 }
@@ -122,6 +124,9 @@ impl<'a> Lowering<'a> {
         self.builder.graph.input_size = self.body.size();
         self.refuse_unsupported_attributes()?;
         self.receive_arguments()?;
+        if self.builder.module.options.middle_end {
+            self.describe_arguments();
+        }
         let has_locations = self.describe_function();
         let exit_hook = self.instrument_entry()?;
         let body = self.body;

@@ -67,7 +67,10 @@ impl Lowering<'_> {
             .with_invariant(has(ir::Flags::INVARIANT_LOAD))
             .with_non_temporal(has(ir::Flags::NON_TEMPORAL))
             .with_single_thread(has(ir::Flags::SINGLE_THREAD));
-        Ok((address, access))
+        match self.body.alias_hints(inst) {
+            Some(&hints) => Ok((address, access.with_alias_class(self.alias_class(inst, hints)))),
+            None => Ok((address, access)),
+        }
     }
 
     #[inline(always)]

@@ -17,6 +17,7 @@ mod instrumentation;
 mod intrinsics;
 mod library;
 mod memory;
+mod promises;
 mod signatures;
 mod symbols;
 mod tail_calls;
@@ -108,8 +109,10 @@ impl Lowerer {
     pub fn read(
         &mut self,
         source: &ir::Module<'_>,
+        module: &Module,
         function: Symbol,
     ) -> std::result::Result<(), crate::Error> {
+        self.body.reads_alias_hints = module.options.middle_end;
         source.read_body(global_of(function), &mut self.body)
     }
 

@@ -10,11 +10,11 @@ use crate::ir::{
 };
 
 /// The attributes of parameters that are only hints to an optimizer.
-const PARAM_HINTS: &str = "allocalign allocptr captures dead_on_return dead_on_unwind \
-    dereferenceable_or_null initializes nocapture noext nofree writable";
+const PARAM_HINTS: &str = "allocalign allocptr dead_on_return dead_on_unwind \
+    dereferenceable_or_null initializes noext nofree writable";
 
 /// The same for functions.
-const FUNCTION_HINTS: &str = "allockind allocsize coro_elide_safe coro_only_destroy_when_complete \
+const FUNCTION_HINTS: &str = "allocsize coro_elide_safe coro_only_destroy_when_complete \
     disable_sanitizer_instrumentation hybrid_patchable jumptable mustprogress nocallback \
     nocreateundeforpoison nodivergencesource nofree noipa nooutline noprofile norecurse \
     nosanitize_bounds nosanitize_coverage nosync optdebug optforfuzzing preallocated \
@@ -100,6 +100,8 @@ impl Parser<'_, '_> {
                 attributes.stack_align = Some(self.alignment()?);
             } else if self.lexer.eat_word("dereferenceable") {
                 attributes.dereferenceable = self.lexer.enclosed_number()?;
+            } else if self.lexer.eat_word("captures") {
+                attributes.flags.set(ParamFlags::NO_CAPTURE, !self.captures_provenance()?);
             } else if self.lexer.eat_word("range") {
                 attributes.range = self.range()?;
             } else if self.lexer.eat_word("nofpclass") {
@@ -111,6 +113,20 @@ impl Parser<'_, '_> {
                 return Ok(attributes);
             }
         }
+    }
+
+    /// Takes the arguments of `captures`.
+    fn captures_provenance(&mut self) -> Fallible<bool> {
+        self.lexer.expect(b'(')?;
+        let (mut captures, mut is_first) = (false, true);
+        while self.lexer.has_item(&mut is_first, b')')? {
+            if self.lexer.token.kind == Kind::Label {
+                self.lexer.advance();
+            }
+            let part = self.lexer.expect_kind(Kind::Word, "what is captured")?;
+            captures |= !matches!(part.text, b"none" | b"address" | b"address_is_null");
+        }
+        Ok(captures)
     }
 
     fn range(&mut self) -> Fallible<Option<IntRange>> {
@@ -159,6 +175,12 @@ impl Parser<'_, '_> {
                     own.memory &= effects;
                 } else if self.lexer.eat_word("memory") {
                     own.memory &= self.memory_effects()?;
+                } else if self.lexer.eat_word("allockind") {
+                    self.lexer.expect(b'(')?;
+                    let is_zeroed =
+                        self.lexer.string()?.split(|&it| it == b',').any(|it| it == b"zeroed");
+                    own.flags.set(FunctionFlags::ALLOCATES_ZEROS, is_zeroed);
+                    self.lexer.expect(b')')?;
                 } else if self.lexer.eat_word("alignstack") {
                     own.stack_align = Some(self.alignment()?);
                 } else {

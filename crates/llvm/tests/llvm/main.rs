@@ -36,7 +36,7 @@ fn lower(bytes: &[u8]) -> Result<(Module, Vec<Graph>), Box<dyn Error>> {
     let (mut lowerer, mut graphs) = (Lowerer::default(), Vec::new());
     for symbol in module.symbols.keys().filter(|&symbol| module.function(symbol).is_some()) {
         let mut graph = Graph::default();
-        lowerer.read(&source, symbol)?;
+        lowerer.read(&source, &module, symbol)?;
         lowerer.lower(&source, &map, &module, &AnyTarget, symbol, &mut graph)?;
         sedge_dag::verify(&graph, &module, None)?;
         graphs.push(graph);

@@ -48,7 +48,7 @@ pub fn interpret(input: &[u8], entry: &str) -> Result<u64, Stop> {
         sedge_llvm::lower_module(&source, &settings).map_err(|error| invalid(&error))?;
     let (mut lowerer, target, mut graphs) = (Lowerer::default(), X64::new("", ""), HashMap::new());
     for function in module.symbols.keys().filter(|&symbol| module.function(symbol).is_some()) {
-        lowerer.read(&source, function).map_err(|error| invalid(&error))?;
+        lowerer.read(&source, &module, function).map_err(|error| invalid(&error))?;
         let graph: &mut Graph = graphs.entry(function).or_default();
         lowerer
             .lower(&source, &map, &module, &target, function, graph)

@@ -107,6 +107,7 @@ impl Lowering<'_> {
                 return Ok(Parts::new());
             }
             SystemKind::LoadRelative => {
+                self.builder.graph.aliases.sums_stay_in_objects = false;
                 let (table, access) = self.address(site.arguments[0], 4)?;
                 let offset = self.builder.resize(Op::SExt, Type::ADDRESS, operands[1]);
                 let entry = self.builder.binary(Op::Add, table, offset);
