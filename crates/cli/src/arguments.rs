@@ -69,6 +69,10 @@ pub struct CodeFlags {
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = 0..=3)]
     level: i64,
 
+    /// Optimize the input first, as opt -O2 would: for IR straight from a front end
+    #[arg(long)]
+    opt: bool,
+
     /// The target, in place of the module's
     #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
     mtriple: Option<String>,
@@ -104,6 +108,10 @@ pub struct CodeFlags {
     /// Compile on N threads [default: all cores, for a large module]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+
+    /// With --opt, say what was inlined, and which loads and checks went or stayed
+    #[arg(long, requires = "opt", help_heading = "Looking inside")]
+    remarks: bool,
 
     /// Check the result of each pass
     #[arg(long, alias = "verify-machineinstrs", help_heading = "Looking inside")]
@@ -160,12 +168,17 @@ enum FramePointer {
 
 fn closing_help() -> String {
     let line = |pass: &sedge::Pass| format!("  {:<10}{}\n", pass.name(), pass.summary());
-    format!("Passes:\n{}\n{EXAMPLES}", sedge::passes().iter().map(line).collect::<String>())
+    format!("Passes:\n{}\n{EXAMPLES}", distinct_passes().map(line).collect::<String>())
+}
+
+/// The passes, without the later turns of those that run several times.
+fn distinct_passes() -> impl Iterator<Item = &'static sedge::Pass> {
+    let mut seen = std::collections::HashSet::new();
+    sedge::passes().iter().filter(move |pass| seen.insert(pass.name()))
 }
 
 fn printable_passes() -> PossibleValuesParser {
-    let passes = sedge::passes().iter().filter(|pass| pass.can_print());
-    passes.map(sedge::Pass::name).into()
+    distinct_passes().filter(|pass| pass.can_print()).map(sedge::Pass::name).into()
 }
 
 impl Task {
@@ -255,6 +268,7 @@ impl CodeFlags {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.opt_level = if self.level == 0 { OptLevel::None } else { OptLevel::Full };
+        (options.middle_end, options.remarks) = (self.opt, self.remarks);
         options.triple = self.mtriple.clone();
         options.cpu = self.mcpu.clone();
         options.features = self.mattr.join(",");
@@ -283,7 +297,7 @@ impl CodeFlags {
         options.print_functions = self.filter_print_funcs.clone();
         options.print_after = self.print_after.clone();
         if self.print_after_all {
-            let passes = sedge::passes().iter().filter(|pass| pass.can_print());
+            let passes = distinct_passes().filter(|pass| pass.can_print());
             options.print_after.extend(passes.map(|pass| pass.name().to_owned()));
         }
         options

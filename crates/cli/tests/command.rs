@@ -250,7 +250,7 @@ fn run_hands_main_its_arguments_untouched() {
 #[test]
 fn times_and_dumps_go_to_the_error_stream() {
     let output =
-        Folder::with(ANSWER).run("sedge in.ll -filetype=null -time-passes -print-after-all");
+        Folder::with(ANSWER).run("sedge in.ll --opt -filetype=null -time-passes -print-after-all");
     let log = String::from_utf8(output.stderr).unwrap();
     for pass in sedge::passes() {
         assert!(log.lines().any(|line| line.starts_with(pass.name())), "{log}");

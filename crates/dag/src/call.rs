@@ -96,10 +96,16 @@ pub struct Call {
     pub signature: Signature,
     /// The call must be a jump. If the caller is variadic, its extra arguments are passed on.
     pub must_tail: bool,
+    /// The middle end is not to make it one.
+    pub no_tail: bool,
+    /// The middle end is not to copy it.
+    pub no_duplicate: bool,
     pub no_return: bool,
     pub no_unwind: bool,
     pub returns_twice: bool,
     pub cold: bool,
+    /// What this site asks of the inliner, besides what the callee does.
+    pub inlining: crate::module::Inlining,
     /// The callee writes no memory that the caller can see.
     pub no_write: bool,
     /// An indirect call that control-flow protection is not to check.
@@ -145,6 +151,15 @@ pub enum Clause {
     Catch(u32),
     /// Any exception that is none of these types.
     Filter(Vec<u32>),
+}
+
+impl Clause {
+    pub fn types_mut(&mut self) -> &mut [u32] {
+        match self {
+            Self::Catch(ty) => std::slice::from_mut(ty),
+            Self::Filter(types) => types,
+        }
+    }
 }
 
 /// When unwinding enters a block.

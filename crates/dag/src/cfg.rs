@@ -151,6 +151,13 @@ impl Cfg {
         (subtree.start..subtree.end).contains(&self.blocks[block.index()].subtree.start)
     }
 
+    /// The numbers of the reachable `block` and of all that it dominates, in a preorder walk of the
+    /// dominator tree that takes siblings in reverse postorder.
+    #[inline]
+    pub fn subtree(&self, block: Block) -> Span {
+        self.blocks[block.index()].subtree
+    }
+
     fn find_predecessors(&mut self) {
         self.predecessors.resize(self.successors.len(), Block::ENTRY);
         let (blocks, successors) = (&mut self.blocks[..], &self.successors[..]);

@@ -261,7 +261,7 @@ pub(crate) struct Entry {
 }
 
 /// The body of a function. Only a [`Builder`](crate::Builder) adds nodes, blocks and edges.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub(crate) entries: Vec<Entry>,
     pub(crate) value_pool: Vec<Value>,

@@ -25,6 +25,7 @@ mod memory;
 pub mod module;
 mod op;
 pub mod prediction;
+pub mod rebuild;
 pub mod runtime;
 mod target;
 #[cfg(test)]
@@ -36,7 +37,7 @@ mod verify;
 pub use alias::{AliasClass, AliasStep, Aliases, Pointee};
 pub use behavior::{ArgumentSet, Behavior, Promises};
 pub use bisection::Bisection;
-pub use builder::{Builder, BuilderState};
+pub use builder::{Builder, BuilderState, Variable};
 pub use call::{
     AbiValue, AsmDialect, Call, Clause, Convention, ExceptionType, Extension, InlineAsm,
     LandingPad, Role, Signature,

@@ -133,7 +133,50 @@ pub struct SymbolData {
     pub associated: Option<Symbol>,
     /// What every call of the function may assume.
     pub behavior: crate::Behavior,
+    pub freedom: Freedom,
     pub definition: Definition,
+}
+
+/// What the middle end may do with a definition, beyond what its linkage allows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Freedom {
+    /// Whatever takes the place of this weak definition means the same.
+    pub has_equal_copies: bool,
+    /// Whoever needs it has a definition, so it may be left out if nothing here does.
+    pub is_optional: bool,
+    /// It is a copy of another module's, which the middle end looks into and then takes out.
+    pub is_borrowed: bool,
+    /// It may be used in ways that the module does not show, even if it is internal.
+    pub has_hidden_uses: bool,
+    /// Another may take its place when the program is loaded, and need not mean the same.
+    pub is_interposable: bool,
+}
+
+impl SymbolData {
+    /// Whether the module shows all uses of the symbol.
+    pub fn is_internal(&self) -> bool {
+        matches!(self.linkage, Linkage::Internal | Linkage::Private)
+            && !self.is_retained
+            && !self.freedom.has_hidden_uses
+    }
+
+    /// Whether the definition may be left out if the module has no use for it.
+    pub fn may_be_dropped(&self) -> bool {
+        let is_kept = self.is_retained || self.freedom.has_hidden_uses;
+        self.is_internal() || self.freedom.is_borrowed || self.freedom.is_optional && !is_kept
+    }
+
+    /// Whether the definition that the program ends up with means the same as this one.
+    pub fn is_faithful(&self) -> bool {
+        let is_weak = matches!(self.linkage, Linkage::Weak | Linkage::Common);
+        self.freedom.has_equal_copies || !is_weak && !self.freedom.is_interposable
+    }
+
+    /// Whether it is this very one. A copy that means the same may yet do more, such as a read
+    /// that was optimized out of this one.
+    pub fn is_exact(&self) -> bool {
+        self.is_faithful() && !self.freedom.has_equal_copies
+    }
 }
 
 /// How the linker treats a symbol.
@@ -237,6 +280,13 @@ pub struct FunctionInfo {
     pub optimize_size: bool,
     pub minimize_size: bool,
     pub is_cold: bool,
+    pub inlining: Inlining,
+    /// Whether the middle end leaves the function alone.
+    pub is_unoptimized: bool,
+    /// Whether the middle end is to turn no call into a jump.
+    pub no_tail_calls: bool,
+    /// Whether the function may look at, or change, the rounding mode and the float exceptions.
+    pub is_float_strict: bool,
     /// Whether the function has no prologue or epilogue.
     pub is_naked: bool,
     pub no_red_zone: bool,
@@ -257,6 +307,16 @@ pub struct FunctionInfo {
     pub needs_unwind_table: bool,
     /// Set, if the function has debug information, when its graph is first built.
     pub source: std::sync::OnceLock<FunctionSource>,
+}
+
+/// What a function or a call asks of the inliner. Of two wishes, the later here wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Inlining {
+    #[default]
+    Usual,
+    Hinted,
+    Always,
+    Never,
 }
 
 /// Which of the registers that mean nothing to its caller a function sets to zero as it returns.

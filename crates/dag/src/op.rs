@@ -95,6 +95,10 @@ operations! {
     /// `(node)`: result `detail` of a node that has several. These follow that node at once, or
     /// open a successor if it is a terminator.
     Project "project" PINNED;
+    /// What the [`Variable`](crate::Variable) `detail` holds. No finished graph has one.
+    ReadVariable "read_variable" PINNED;
+    /// `(value)`: likewise.
+    WriteVariable "write_variable" EFFECT;
 
     Add "add" COMMUTATIVE;
     Sub "sub" PURE;

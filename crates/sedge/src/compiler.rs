@@ -1,4 +1,4 @@
-//! Compiling a module: opening it, sending each function through the passes, and gathering.
+//! Compiling a module: opening it, and gathering what the [stages](crate::stages) make.
 
 use std::io::{self, Write};
 use std::mem;
@@ -7,35 +7,39 @@ use std::sync::{Mutex, PoisonError};
 use sedge_codegen::encode::assemble_module;
 use sedge_codegen::target::Target;
 use sedge_dag::module::{self, CodeModel, Definition, TlsModel};
-use sedge_dag::{Bisection, Module, Symbol};
+use sedge_dag::{Bisection, Module};
 use sedge_emit::{AssemblyWriter, ObjectBuilder, Program};
-use sedge_llvm::{ModuleMap, Settings};
+use sedge_llvm::Settings;
 
 use crate::error::{Failure, Site};
-use crate::passes::{Job, PASSES, Workspace};
+use crate::front_end::{FrontEnd, Llvm};
+use crate::passes::{PASSES, Workspace};
+use crate::schedule::Pool;
 use crate::targets::Family;
 use crate::timing::Timings;
-use crate::{Error, ErrorKind, Options, RelocationModel, schedule};
+use crate::{Error, ErrorKind, Options, RelocationModel};
 
 /// Compiles one module of LLVM text or bitcode.
 pub struct Compiler<'a> {
-    options: &'a Options,
+    pub(crate) options: &'a Options,
     log: Option<Mutex<&'a mut (dyn Write + Send)>>,
-    timings: Timings,
+    pub(crate) timings: Timings,
+    pub(crate) workspaces: Pool<Workspace>,
 }
 
 /// A module's machine code and data, not yet linked.
 pub struct Object(sedge_emit::Object);
 
 /// A module that is ready for its functions to be compiled.
-struct Opened<'a> {
-    name: &'a str,
-    source: sedge_llvm::Module<'a>,
-    module: Module,
-    map: ModuleMap,
-    family: &'static Family,
+pub(crate) struct Opened<'a> {
+    pub name: &'a str,
+    pub front_end: Box<dyn FrontEnd + 'a>,
+    pub module: Module,
+    pub family: &'static Family,
     /// For each of the module's processors.
-    targets: Vec<Box<dyn Target>>,
+    pub targets: Vec<Box<dyn Target>>,
+    /// Holds the graphs once the middle end has made them.
+    pub program: sedge_opt::Program,
 }
 
 impl Object {
@@ -47,7 +51,8 @@ impl Object {
 
 impl<'a> Compiler<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, log: None, timings: Timings::new(options.time_passes) }
+        let timings = Timings::new(options.time_passes);
+        Self { options, log: None, timings, workspaces: Pool::default() }
     }
 
     /// Sends warnings, and the dumps and times that the options ask for, to `log`.
@@ -57,7 +62,7 @@ impl<'a> Compiler<'a> {
 
     /// Compiles `input`, which messages call `name`, to machine code.
     pub fn object(self, input: &[u8], name: &str) -> Result<Object, Error> {
-        self.gather_object(&self.open(input, name)?).map(Object)
+        self.gather_object(self.open(input, name)?).map(Object)
     }
 
     /// Compiles `input`, which messages call `name`, into this process's memory. What it leaves
@@ -71,13 +76,14 @@ impl<'a> Compiler<'a> {
             ));
         }
         make_loadable(&mut opened.module);
-        let object = self.gather_object(&opened)?;
+        let object = self.gather_object(opened)?;
         self.step(name, "load", || object.load())
     }
 
     /// Compiles `input`, which messages call `name`, to text for the GNU assembler.
     pub fn assembly(self, input: &[u8], name: &str) -> Result<Vec<u8>, Error> {
-        let opened = self.open(input, name)?;
+        let mut opened = self.open(input, name)?;
+        self.optimize(&mut opened)?;
         let (module, architecture) = (&opened.module, opened.family.architecture);
         let names =
             self.step(name, "emit", || sedge_emit::reference_names(module, architecture))?;
@@ -91,7 +97,8 @@ impl<'a> Compiler<'a> {
         Ok(text)
     }
 
-    fn gather_object(&self, opened: &Opened<'_>) -> Result<sedge_emit::Object, Error> {
+    fn gather_object(&self, mut opened: Opened<'_>) -> Result<sedge_emit::Object, Error> {
+        self.optimize(&mut opened)?;
         let (name, module, family) = (opened.name, &opened.module, opened.family);
         let mut builder = self.step(name, "emit", || {
             let mut builder = ObjectBuilder::new(module, family.architecture);
@@ -101,7 +108,7 @@ impl<'a> Compiler<'a> {
             Ok::<_, Failure>(builder)
         })?;
         let product = |work: &mut Workspace| mem::take(&mut work.code);
-        self.functions(opened, None, product, |function, code| {
+        self.functions(&opened, None, product, |function, code| {
             builder.add_function(function, code)
         })?;
         let object = self.step(name, "emit", || builder.finish())?;
@@ -117,15 +124,28 @@ impl<'a> Compiler<'a> {
             return Err(Error::new(ErrorKind::Invalid, format!("no pass `{unknown}` can print")));
         }
         let source = self.step(name, "open", || sedge_llvm::Module::open(input, name))?;
-        let (family, mut module, map) = self.step(name, "declare", || {
+        let (family, module, map) = self.step(name, "declare", || {
             let own_triple = String::from_utf8_lossy(&source.triple);
             let family = Family::of(self.options.triple.as_deref().unwrap_or(&own_triple))?;
             let (module, map) = sedge_llvm::lower_module(&source, &self.settings(&source, family))?;
             Ok::<_, Failure>((family, module, map))
         })?;
+        Ok(self.opened(name, Box::new(Llvm { source, map }), module, family))
+    }
+
+    /// Readies the `module` that a front end has declared, for which [`module::Options::middle_end`]
+    /// is [`Options::runs_middle_end`].
+    fn opened<'b>(
+        &self,
+        name: &'b str,
+        front_end: Box<dyn FrontEnd + 'b>,
+        mut module: Module,
+        family: &'static Family,
+    ) -> Opened<'b> {
         module.bisection = self.options.bisect_limit.map(Bisection::new);
         let targets = module.cpus.values().map(|cpu| (family.target)(&cpu.name, &cpu.features));
-        Ok(Opened { name, targets: targets.collect(), source, module, map, family })
+        let program = sedge_opt::Program::default();
+        Opened { name, front_end, targets: targets.collect(), module, family, program }
     }
 
     fn settings(&self, source: &sedge_llvm::Module<'_>, family: &Family) -> Settings {
@@ -144,6 +164,7 @@ impl<'a> Compiler<'a> {
         Settings {
             options: module::Options {
                 opt_level: options.opt_level.into(),
+                middle_end: options.runs_middle_end(),
                 position_independent,
                 function_sections: options.function_sections,
                 data_sections: options.data_sections,
@@ -157,72 +178,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Compiles each function, and gives its `product` to `gather`, in the module's order.
-    fn functions<T: Send>(
-        &self,
-        opened: &Opened<'_>,
-        assembly_names: Option<&[Box<[u8]>]>,
-        product: impl Fn(&mut Workspace) -> T + Sync,
-        mut gather: impl FnMut(Symbol, T) -> sedge_dag::Result<()> + Send,
-    ) -> Result<(), Error> {
-        let (Opened { name: file, source, module, map, targets, .. }, options) =
-            (opened, self.options);
-        let bodies = module.symbols.iter().filter_map(|(symbol, data)| match &data.definition {
-            Definition::Function(info) => Some((symbol, &*targets[info.cpu.as_u32() as usize])),
-            _ => None,
-        });
-        let functions: Vec<(Symbol, &dyn Target)> = bodies.collect();
-        let sizes: Vec<usize> = functions.iter().map(|each| map.body_size(each.0)).collect();
-        // Dumps and steps are in order only if one thread makes them.
-        let is_ordered = !options.print_after.is_empty() || module.bisection.is_some();
-        let threads = options.threads.filter(|_| !is_ordered).map_or(1, usize::from);
-        let compile = |work: &mut Workspace, index: usize| {
-            let (function, target) = functions[index];
-            let job = Job { options, source, map, module, function, target, assembly_names };
-            self.run_passes(file, &job, work).map(|()| product(work))
-        };
-        schedule::run(&sizes, threads, compile, |index, product| {
-            let function = functions[index].0;
-            let site = Site { file, function: Some(&module.symbols[function].name), pass: "emit" };
-            self.timings.time(site.pass, || site.attempt(|| gather(function, product)))
-        })?;
-        if let Some(bisection) = &module.bisection {
-            self.log(format_args!("bisect: there were {} steps\n", bisection.steps()));
-        }
-        Ok(())
-    }
-
-    fn run_passes(&self, file: &str, job: &Job<'_, '_>, work: &mut Workspace) -> Result<(), Error> {
-        let Options { print_after, print_functions, verify, .. } = self.options;
-        let name = &*job.module.symbols[job.function].name;
-        let is_shown =
-            print_functions.is_empty() || print_functions.iter().any(|f| f.as_bytes() == name);
-        for pass in &PASSES {
-            Site { file, function: Some(name), pass: pass.name() }.attempt(|| {
-                self.timings.time(pass.name(), || pass.run(job, work))?;
-                if is_shown && print_after.iter().any(|wanted| wanted == pass.name()) {
-                    let (name, dump) = (String::from_utf8_lossy(name), pass.dump(job, work));
-                    self.log(format_args!("; {name} after {}\n{dump}\n", pass.name()));
-                }
-                if let Some(step) =
-                    job.module.bisection.as_ref().and_then(|b| b.take_last_allowed())
-                {
-                    let (name, pass) = (String::from_utf8_lossy(name), pass.name());
-                    self.log(format_args!(
-                        "bisect: the last step was in `{name}`, {pass}: {step}\n"
-                    ));
-                }
-                if *verify {
-                    self.timings.time("verify", || pass.verify(job, work))?;
-                }
-                Ok::<_, Failure>(())
-            })?;
-        }
-        Ok(())
-    }
-
     /// Does some work for the whole module.
-    fn step<T, E: Into<Failure>>(
+    pub(crate) fn step<T, E: Into<Failure>>(
         &self,
         file: &str,
         name: &'static str,
@@ -231,7 +188,7 @@ impl<'a> Compiler<'a> {
         self.timings.time(name, || Site { file, function: None, pass: name }.attempt(work))
     }
 
-    fn log(&self, text: std::fmt::Arguments<'_>) {
+    pub(crate) fn log(&self, text: std::fmt::Arguments<'_>) {
         if let Some(log) = &self.log {
             let text = text.to_string();
             // A log that cannot be written is no reason to give up on the module.
@@ -247,7 +204,8 @@ fn make_loadable(module: &mut Module) {
         module.options.code_model = CodeModel::Small;
     }
     for symbol in module.symbols.values_mut() {
-        symbol.is_local = !matches!(symbol.definition, Definition::Elsewhere);
+        symbol.is_local =
+            !matches!(symbol.definition, Definition::Elsewhere) && !symbol.freedom.is_borrowed;
         symbol.thread_local = symbol.thread_local.and(Some(TlsModel::GeneralDynamic));
     }
 }

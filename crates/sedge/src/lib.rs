@@ -15,9 +15,11 @@
 
 mod compiler;
 mod error;
+mod front_end;
 mod options;
 mod passes;
 mod schedule;
+mod stages;
 mod targets;
 mod timing;
 

@@ -9,6 +9,11 @@ use sedge_dag::module;
 #[non_exhaustive]
 pub struct Options {
     pub opt_level: OptLevel,
+    /// Whether the middle end runs first, as input that no optimizer has seen needs. It does not at
+    /// [`OptLevel::None`].
+    pub middle_end: bool,
+    /// Whether the middle end tells the log what it did and what it could not do.
+    pub remarks: bool,
     /// The target, in place of the one that the module names.
     pub triple: Option<String>,
     /// The processor of functions that name none; `native` is this machine's.
@@ -41,6 +46,12 @@ pub struct Options {
     pub print_functions: Vec<String>,
     /// Whether the time of each pass goes to the log.
     pub time_passes: bool,
+}
+
+impl Options {
+    pub(crate) fn runs_middle_end(&self) -> bool {
+        self.middle_end && self.opt_level != OptLevel::None
+    }
 }
 
 /// How hard to work for fast code.

@@ -13,96 +13,99 @@ use sedge_codegen::target::Target;
 use sedge_codegen::{allocate, mir};
 use sedge_dag::flow::Flow;
 use sedge_dag::{Graph, Module, Symbol};
-use sedge_llvm::{Lowerer, ModuleMap};
+use sedge_llvm::Lowerer;
+use sedge_opt::{Body, Context, Program, Rebuilder, Remarks};
 
 use crate::Options;
 use crate::error::Failure;
+use crate::front_end::FrontEnd;
 
-pub(crate) static PASSES: [Pass; 9] = [
+pub(crate) static PASSES: &[Pass] = &[
     Pass {
         name: "read",
-        summary: "decodes and checks the body's LLVM instructions",
+        summary: "decodes and checks the body",
         makes: Form::Opaque,
-        run: |job, work| Ok(work.lowerer.read(job.source, job.module, job.function)?),
+        run: Run::Input(|job, work| job.front_end.read(job, work)),
     },
     Pass {
         name: "lower",
         summary: "builds the graph, folding and sharing nodes",
         makes: Form::Graph,
-        run: |job, work| {
-            let Job { source, map, module, target, function, .. } = *job;
-            Ok(work.lowerer.lower(source, map, module, target, function, &mut work.graph)?)
-        },
+        run: Run::Input(|job, work| job.front_end.lower(job, work)),
     },
+    // With the middle end: first each function by itself,
+    tidying(SIMPLIFY),
+    // and then callees before their callers.
+    optimizing(SIMPLIFY),
     Pass {
         name: "legalize",
         summary: "rebuilds the graph from the types and operations that the target has",
         makes: Form::LegalGraph,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             let Workspace { legalizer, graph, legal_graph, .. } = work;
             Ok(legalizer.run(job.module, job.function, job.target, graph, legal_graph)?)
-        },
+        }),
     },
     Pass {
         name: "select",
         summary: "finds loops and frequencies, and chooses instructions",
         makes: Form::Machine,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             let Workspace { selection, legal_graph, flow, mir, .. } = work;
             flow.compute(legal_graph);
             Ok(selection.run(job.module, job.function, legal_graph, flow, job.target, mir)?)
-        },
+        }),
     },
     Pass {
         name: "allocate",
         summary: "gives each value a register or a stack slot",
         makes: Form::Machine,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             let Options { few_registers, verify, .. } = *job.options;
             let optimize = job.module.optimizes("splitting and hoisting");
             let options = allocate::Options { few_registers, verify, optimize };
             Ok(work.allocator.run(&mut work.mir, &work.flow, job.target, options)?)
-        },
+        }),
     },
     Pass {
         name: "frame",
         summary: "places the slots, and adds the prologue and epilogues",
         makes: Form::Machine,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             let Workspace { framer, legal_graph, mir, .. } = work;
             Ok(framer.run(job.module, job.function, legal_graph, job.target, mir)?)
-        },
+        }),
     },
     Pass {
         name: "layout",
         summary: "orders and aligns the blocks",
         makes: Form::Machine,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             let info = job.module.function(job.function);
             let optimize_size = info.is_some_and(|info| info.optimize_size || info.minimize_size);
             let optimize = job.module.optimizes("ordering, merging and copying blocks");
             let options = layout::Options { optimize, optimize_size };
             work.layout.run(&mut work.mir, job.target, options);
             Ok(())
-        },
+        }),
     },
     Pass {
         name: "peephole",
         summary: "improves neighbouring instructions",
         makes: Form::Machine,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             if job.module.bisection.as_ref().is_none_or(|it| it.allows(|| "the whole pass".into()))
             {
                 job.target.peephole(&mut work.mir);
             }
             Ok(())
-        },
+        }),
     },
     Pass {
         name: "encode",
         summary: "writes bytes or text, with unwind rules, lines and tables",
         makes: Form::Opaque,
-        run: |job, work| {
+        run: Run::Output(|job, work| {
             let Workspace { encoder, legal_graph: graph, mir, code, text, .. } = work;
             let input = encode::Input { module: job.module, function: job.function, graph, mir };
             match job.assembly_names {
@@ -110,13 +113,30 @@ pub(crate) static PASSES: [Pass; 9] = [
                 None => *code = job.target.encode_function(encoder, input)?,
             }
             Ok(())
-        },
+        }),
     },
 ];
 
-/// The passes that each function goes through, in order.
+const SIMPLIFY: MiddlePass =
+    ("simplify", "folds constants and branches, and merges blocks", |passes, body| {
+        passes.simplifier.run(body)
+    });
+
+/// The passes that each function goes through, in order. Those of the middle end run only with
+/// [`Options::middle_end`], and some of them more than once.
 pub fn passes() -> &'static [Pass] {
-    &PASSES
+    PASSES
+}
+
+/// The name, the summary and the work of a pass of the middle end.
+type MiddlePass = (&'static str, &'static str, fn(&mut sedge_opt::Passes, &mut Body<'_>));
+
+const fn tidying((name, summary, run): MiddlePass) -> Pass {
+    Pass { name, summary, makes: Form::Graph, run: Run::Middle(Stage::Tidying, run) }
+}
+
+const fn optimizing((name, summary, run): MiddlePass) -> Pass {
+    Pass { name, summary, makes: Form::Graph, run: Run::Middle(Stage::Optimizing, run) }
 }
 
 /// One step in compiling a function.
@@ -124,7 +144,24 @@ pub struct Pass {
     name: &'static str,
     summary: &'static str,
     makes: Form,
-    run: fn(&Job<'_, '_>, &mut Workspace) -> Result<(), Failure>,
+    run: Run,
+}
+
+enum Run {
+    Input(fn(&Job<'_>, &mut Workspace) -> Result<(), Failure>),
+    Middle(Stage, fn(&mut sedge_opt::Passes, &mut Body<'_>)),
+    Output(fn(&Job<'_>, &mut Workspace) -> Result<(), Failure>),
+}
+
+/// A run of passes, before which the module as a whole may be looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Input,
+    /// The passes of the middle end that know nothing of other functions.
+    Tidying,
+    /// Those that come after the same for the function's callees.
+    Optimizing,
+    Output,
 }
 
 /// What a function is, after some pass.
@@ -139,11 +176,11 @@ enum Form {
 
 /// A function to compile, and all that its passes only read.
 #[derive(Clone, Copy)]
-pub(crate) struct Job<'a, 'input> {
+pub(crate) struct Job<'a> {
     pub options: &'a Options,
-    pub source: &'a sedge_llvm::Module<'input>,
-    pub map: &'a ModuleMap,
+    pub front_end: &'a dyn FrontEnd,
     pub module: &'a Module,
+    pub program: &'a Program,
     pub function: Symbol,
     pub target: &'a dyn Target,
     /// How assembly refers to each symbol, if assembly is wanted.
@@ -153,8 +190,11 @@ pub(crate) struct Job<'a, 'input> {
 /// The function in each of its forms, and the memory of each pass. A thread reuses one.
 #[derive(Default)]
 pub(crate) struct Workspace {
-    lowerer: Lowerer,
-    graph: Graph,
+    pub lowerer: Lowerer,
+    pub graph: Graph,
+    pub rebuilder: Rebuilder,
+    pub remarks: Remarks,
+    middle_end: Option<Box<sedge_opt::Passes>>,
     legalizer: Legalizer,
     legal_graph: Graph,
     flow: Flow,
@@ -166,6 +206,30 @@ pub(crate) struct Workspace {
     encoder: Encoder,
     pub code: sedge_asm::Code,
     pub text: sedge_asm::Text,
+}
+
+impl Job<'_> {
+    pub fn name(&self) -> &[u8] {
+        &self.module.symbols[self.function].name
+    }
+}
+
+impl Workspace {
+    /// Lets the middle end `work` on the graph.
+    pub fn with_body<T>(
+        &mut self,
+        job: &Job<'_>,
+        work: impl FnOnce(&mut sedge_opt::Passes, &mut Body<'_>) -> T,
+    ) -> T {
+        let Job { module, program, function, target, .. } = *job;
+        let info = module.function(function).expect("a job is a function's");
+        let remarks = job.options.remarks.then_some(&self.remarks);
+        let context = Context { module, program, function, info, target, remarks };
+        work(
+            self.middle_end.get_or_insert_default(),
+            &mut Body::new(context, &mut self.graph, &mut self.rebuilder),
+        )
+    }
 }
 
 impl Pass {
@@ -184,12 +248,28 @@ impl Pass {
         self.makes != Form::Opaque
     }
 
-    pub(crate) fn run(&self, job: &Job<'_, '_>, work: &mut Workspace) -> Result<(), Failure> {
-        (self.run)(job, work)
+    pub(crate) fn run(&self, job: &Job<'_>, work: &mut Workspace) -> Result<(), Failure> {
+        match self.run {
+            Run::Input(run) | Run::Output(run) => return run(job, work),
+            Run::Middle(_, run) => work.with_body(job, |passes, body| {
+                if !body.context.info.is_unoptimized && job.module.optimizes("the whole pass") {
+                    run(passes, body);
+                }
+            }),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stage(&self) -> Stage {
+        match self.run {
+            Run::Input(_) => Stage::Input,
+            Run::Middle(stage, _) => stage,
+            Run::Output(_) => Stage::Output,
+        }
     }
 
     /// Checks what the pass made. The allocator checks its own work, since that needs its input.
-    pub(crate) fn verify(&self, job: &Job<'_, '_>, work: &Workspace) -> sedge_dag::Result<()> {
+    pub(crate) fn verify(&self, job: &Job<'_>, work: &Workspace) -> sedge_dag::Result<()> {
         match self.makes {
             Form::Graph => sedge_dag::verify(&work.graph, job.module, None),
             Form::LegalGraph => sedge_dag::verify(&work.legal_graph, job.module, Some(job.target)),
@@ -198,7 +278,7 @@ impl Pass {
     }
 
     /// What the pass made, as text.
-    pub(crate) fn dump<'a>(&self, job: &Job<'a, '_>, work: &'a Workspace) -> Box<dyn Display + 'a> {
+    pub(crate) fn dump<'a>(&self, job: &Job<'a>, work: &'a Workspace) -> Box<dyn Display + 'a> {
         match self.makes {
             Form::Graph => Box::new(work.graph.display(job.module)),
             Form::LegalGraph => Box::new(work.legal_graph.display(job.module)),

@@ -20,9 +20,24 @@ struct Queue<T, E, F> {
     outcome: Result<(), E>,
 }
 
+/// The states that no thread is using, which keep their memory for the next.
+#[derive(Default)]
+pub(crate) struct Pool<S>(Mutex<Vec<S>>);
+
+impl<S: Default> Pool<S> {
+    fn take(&self) -> S {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default()
+    }
+
+    fn give_back(&self, state: S) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(state);
+    }
+}
+
 /// Does the task of each index of `sizes` on up to `threads` threads, each of which has a state of
-/// its own, and hands the results to `take`.
-pub(crate) fn run<S: Default, T: Send, E: Send>(
+/// its own, and hands the results to `take`. A state in which a task failed is dropped.
+pub(crate) fn run<S: Default + Send, T: Send, E: Send>(
+    states: &Pool<S>,
     sizes: &[usize],
     threads: usize,
     task: impl Fn(&mut S, usize) -> Result<T, E> + Sync,
@@ -30,8 +45,10 @@ pub(crate) fn run<S: Default, T: Send, E: Send>(
 ) -> Result<(), E> {
     let threads = threads.min(sizes.len());
     if threads <= 1 {
-        let mut state = S::default();
-        return (0..sizes.len()).try_for_each(|index| take(index, task(&mut state, index)?));
+        let mut state = states.take();
+        (0..sizes.len()).try_for_each(|index| take(index, task(&mut state, index)?))?;
+        states.give_back(state);
+        return Ok(());
     }
     let large = sizes.iter().sum::<usize>() / threads / LARGE_FRACTION;
     let mut order: Vec<usize> = (0..sizes.len()).collect();
@@ -40,7 +57,7 @@ pub(crate) fn run<S: Default, T: Send, E: Send>(
     let waiting = sizes.iter().map(|_| None).collect();
     let queue = Mutex::new(Queue { waiting, next: 0, take, outcome: Ok(()) });
     let work = || {
-        let mut state = S::default();
+        let mut state = states.take();
         while let Some(&index) = order.get(started.fetch_add(1, Ordering::Relaxed)) {
             let result = task(&mut state, index);
             if result.is_err() {
@@ -50,6 +67,7 @@ pub(crate) fn run<S: Default, T: Send, E: Send>(
                 break;
             }
         }
+        states.give_back(state);
     };
     thread::scope(|scope| {
         // If the system refuses a thread, the others do its share.
@@ -85,7 +103,7 @@ mod tests {
         for threads in 1..5 {
             let mut taken = Vec::new();
             let task = |_: &mut (), index| if index >= 120 { Err(index) } else { Ok(index * 2) };
-            let outcome = run(&sizes, threads, task, |index, value| {
+            let outcome = run(&Pool::default(), &sizes, threads, task, |index, value| {
                 taken.push((index, value));
                 Ok(())
             });

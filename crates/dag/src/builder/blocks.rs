@@ -2,7 +2,7 @@
 //!
 //! Blocks may be created in any order, but are filled one at a time, each after its dominators and
 //! after all predecessors that do not close a cycle. [`Builder::finish`] numbers them in that order;
-//! the home of a node is such a number from the start.
+//! the home of a node is such a number from the start. Only a [draft](super::variables) is freer.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
@@ -172,7 +172,23 @@ impl Builder<'_> {
     }
 
     /// Numbers the blocks in the order in which they were filled, and drops those that never were.
-    pub fn finish(self) {
+    pub fn finish(mut self) {
+        self.number_blocks();
+        if self.state.draft.is_draft {
+            self.settle();
+        }
+    }
+
+    /// If a jump to `target` was the last thing made, takes it away, so that its block goes on.
+    pub(crate) fn take_back_jump(&mut self, target: Block) -> bool {
+        let graph = &mut *self.graph;
+        let is_jump = graph.edges.last().is_some_and(|edge| edge.target == target)
+            && graph.entries.pop_if(|last| last.node.op == Op::Jump).is_some();
+        graph.edges.truncate(graph.edges.len() - usize::from(is_jump));
+        is_jump
+    }
+
+    pub(super) fn number_blocks(&mut self) {
         let Dominance { places, begun, renumbered, .. } = &mut self.state.dominance;
         renumbered.clear();
         for &block in begun.iter() {

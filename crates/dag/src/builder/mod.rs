@@ -12,6 +12,7 @@ mod sharing;
 mod simplify;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use cranelift_entity::EntityRef;
 
@@ -19,12 +20,15 @@ use crate::graph::Entry;
 use crate::{Block, Facts, Graph, Location, Module, Node, Op, TargetInfo, Value};
 use blocks::Dominance;
 use sharing::NodeTable;
+use variables::Draft;
+pub use variables::Variable;
 
 /// The memory that builders reuse from one graph to the next.
 #[derive(Default)]
 pub struct BuilderState {
     table: NodeTable,
     dominance: Dominance,
+    draft: Draft,
 }
 
 /// Adds blocks and nodes to a graph, in order.
@@ -35,6 +39,8 @@ pub struct Builder<'a> {
     pub target: &'a dyn TargetInfo,
     /// Whether simplifying may make only what the target can select.
     pub legal_only: bool,
+    /// Whether even cheap nodes are shared across calls, as value numbering wants.
+    pub shares_across_calls: bool,
     /// The source location of the nodes to come.
     pub location: Location,
     state: &'a mut BuilderState,
@@ -56,16 +62,12 @@ impl<'a> Builder<'a> {
         target: &'a dyn TargetInfo,
         size_hint: usize,
     ) -> Self {
-        graph.clear();
-        graph.input_size = size_hint;
-        graph.entries.reserve(size_hint + size_hint / 4);
-        state.table.reset(size_hint);
-        state.dominance.clear();
         let mut builder = Self {
             graph,
             module,
             target,
             legal_only: false,
+            shares_across_calls: false,
             location: Location::default(),
             state,
             current: Block::ENTRY,
@@ -73,9 +75,21 @@ impl<'a> Builder<'a> {
             first_after_call: Value::new(0),
             depth: 0,
         };
-        let entry = builder.new_block();
-        builder.begin_block(entry);
+        builder.restart(size_hint);
         builder
+    }
+
+    fn restart(&mut self, size_hint: usize) {
+        self.graph.clear();
+        self.graph.input_size = size_hint;
+        self.graph.entries.reserve(size_hint + size_hint / 4);
+        self.state.table.reset(size_hint);
+        self.state.dominance.clear();
+        self.state.draft.clear();
+        (self.current, self.first_after_call) = (Block::ENTRY, Value::new(0));
+        self.location = Location::default();
+        let entry = self.new_block();
+        self.begin_block(entry);
     }
 
     /// The value of `node`: simplified, shared or, failing that, appended to the current block.

@@ -1,7 +1,5 @@
 //! Hash-consing: finding an earlier node that can stand in for a new one.
 
-use cranelift_entity::EntityRef;
-
 use super::Builder;
 use crate::{Facts, Graph, Node, Op, Value};
 
@@ -101,7 +99,7 @@ impl Builder<'_> {
         );
         // What is known of the earlier node may rest on its flags.
         node.flags.contains(self.graph[earlier].flags)
-            && (is_costly || earlier.index() >= self.first_after_call.index())
+            && (is_costly || earlier >= self.first_after_call || self.shares_across_calls)
             && self.state.dominance.dominates_current(home)
     }
 }

@@ -159,6 +159,7 @@ fn is_pinned_typed(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
             matches!(operands, [ADDRESS, arguments @ ..] if are(arguments, params))
                 && ty == Type::NONE
         }
+        ReadVariable | WriteVariable => false,
         InlineAsm | AsmGoto => ty == Type::NONE,
         Check => matches!(operands, [Type::I1] | [Type::I1, ADDRESS, ..]) && ty == Type::NONE,
         Branch => is(&[Type::I1], Type::NONE),

@@ -172,6 +172,9 @@ impl<'a> Lowering<'a> {
             no_unwind: site.has(FunctionFlags::NO_UNWIND),
             returns_twice: site.has(FunctionFlags::RETURNS_TWICE),
             cold: site.has(FunctionFlags::COLD),
+            no_tail: self.body[site.inst].flags.contains(ir::Flags::NO_TAIL),
+            no_duplicate: site.has(FunctionFlags::NO_DUPLICATE | FunctionFlags::CONVERGENT),
+            inlining: super::symbols::inlining(site.own.function.flags),
             no_write: !site.writes_memory() && result_address.is_none(),
             untracked: site.has(FunctionFlags::NO_CF_CHECK),
             behavior: match self.builder.module.options.middle_end {

@@ -6,8 +6,8 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::module::{
     ClearedRegisters, CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer,
-    FunctionInfo, Linkage, Options, StackGuard, StackProtector, Structor, SymbolData, TlsModel,
-    Visibility,
+    Freedom, FunctionInfo, Inlining, Linkage, Options, StackGuard, StackProtector, Structor,
+    SymbolData, TlsModel, Visibility,
 };
 use sedge_dag::{Error, Module, Result, Symbol};
 
@@ -46,6 +46,7 @@ pub fn lower_module(source: &ir::Module<'_>, settings: &Settings) -> Result<(Mod
         module,
         map: ModuleMap::default(),
         cpus: HashMap::new(),
+        is_interposing: source.int_flag("SemanticInterposition").is_some_and(|value| value != 0),
         initializer_bytes: Cell::new(0),
     };
     lowering.declare()?;
@@ -113,6 +114,16 @@ fn is_emitted(global: &Global<'_>) -> bool {
         && global.section.as_deref() != Some(b"llvm.metadata")
 }
 
+/// What the attributes of a function or of a call ask of the inliner.
+pub(super) fn inlining(flags: FunctionFlags) -> Inlining {
+    match flags {
+        _ if flags.contains(FunctionFlags::NO_INLINE) => Inlining::Never,
+        _ if flags.contains(FunctionFlags::ALWAYS_INLINE) => Inlining::Always,
+        _ if flags.contains(FunctionFlags::INLINE_HINT) => Inlining::Hinted,
+        _ => Inlining::Usual,
+    }
+}
+
 /// The value of a string attribute that is a number.
 pub(super) fn number_attribute(attributes: &FunctionAttributes, key: &str) -> Option<u32> {
     str::from_utf8(attributes.string(key)?).ok()?.parse().ok()
@@ -125,6 +136,8 @@ struct ModuleLowering<'a> {
     map: ModuleMap,
     /// By the values of `"target-cpu"` and `"target-features"`.
     cpus: HashMap<[Option<&'a [u8]>; 2], Cpu>,
+    /// Whether a definition that is not local may give way to one that means something else.
+    is_interposing: bool,
     initializer_bytes: Cell<u64>,
 }
 
@@ -229,8 +242,25 @@ impl<'a> ModuleLowering<'a> {
                 .filter(|_| is_emitted(global))
                 .map(|comdat| Comdat::new(comdat.index())),
             associated: global.associated.map(|other| Symbol::new(other.index())),
+            freedom: Freedom {
+                has_equal_copies: matches!(
+                    global.linkage,
+                    LinkOnceOdr | WeakOdr | AvailableExternally
+                ),
+                is_optional: matches!(global.linkage, LinkOnce | LinkOnceOdr),
+                is_borrowed: self.is_borrowed(global),
+                has_hidden_uses: matches!(&global.kind, GlobalKind::Variable(it) if it.externally_initialized),
+                is_interposable: self.is_interposing && !global.dso_local,
+            },
             ..SymbolData::default()
         }
+    }
+
+    /// Whether the global is a copy of another module's that the middle end may look into.
+    fn is_borrowed(&self, global: &Global<'_>) -> bool {
+        self.module.options.middle_end
+            && global.linkage == ir::Linkage::AvailableExternally
+            && global.as_function().is_some_and(|function| function.address_taken.is_empty())
     }
 
     /// The quickest model that the kind of output allows, or the stated one if that is quicker.
@@ -298,7 +328,7 @@ impl<'a> ModuleLowering<'a> {
             GlobalKind::Variable(variable) if global.linkage == ir::Linkage::Appending => {
                 return self.define_list(global, variable);
             }
-            _ if !is_emitted(global) => return Ok(()),
+            _ if !is_emitted(global) && !self.is_borrowed(global) => return Ok(()),
             GlobalKind::Variable(variable) => self.define_variable(symbol, variable)?,
             GlobalKind::Function(function) => {
                 Definition::Function(self.function_info(id, function)?.into())
@@ -360,7 +390,12 @@ impl<'a> ModuleLowering<'a> {
                     _ => self.module.destructors = structors,
                 }
             }
-            b"llvm.compiler.used" => {}
+            b"llvm.compiler.used" => {
+                for &entry in entries {
+                    let symbol = self.constants().symbol(entry)?;
+                    self.module.symbols[symbol].freedom.has_hidden_uses = true;
+                }
+            }
             _ if global.section.as_deref() == Some(b"llvm.metadata") => {}
             _ => {
                 return Err(unsupported(
@@ -436,6 +471,10 @@ impl<'a> ModuleLowering<'a> {
             optimize_size: has(FunctionFlags::OPT_SIZE | FunctionFlags::MIN_SIZE),
             minimize_size: has(FunctionFlags::MIN_SIZE),
             is_cold: has(FunctionFlags::COLD),
+            inlining: inlining(attributes.flags),
+            no_tail_calls: attributes.string("disable-tail-calls") == Some(b"true"),
+            is_float_strict: has(FunctionFlags::STRICT_FP),
+            is_unoptimized: has(FunctionFlags::OPT_NONE),
             is_naked: has(FunctionFlags::NAKED),
             no_red_zone: has(FunctionFlags::NO_RED_ZONE),
             no_jump_tables: attributes.string("no-jump-tables") == Some(b"true"),
