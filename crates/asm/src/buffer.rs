@@ -211,6 +211,7 @@ impl Buffer {
         };
         Ok(Code {
             chunks,
+            stack_map: None,
             expansion: self.parser_state.as_ref().map_or(0, |state| state.expansion),
             labels: labels.iter().map(|position| position.map(place)).collect(),
             symbols: mem::take(&mut self.symbols),

@@ -20,6 +20,14 @@ pub struct Code {
     pub lines: Vec<(u32, Line)>,
     /// How much of [`LARGEST_EXPANSION`](crate::parse::LARGEST_EXPANSION) its assembly used.
     pub expansion: usize,
+    pub stack_map: Option<StackMapSummary>,
+}
+
+/// What a module's stack map says of a function that has records in [`Section::StackMaps`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackMapSummary {
+    pub frame_size: u64,
+    pub records: u64,
 }
 
 /// An offset in one of [`Code::chunks`].
@@ -58,6 +66,10 @@ pub enum Section {
     Exceptions,
     /// The function's part of `__patchable_function_entries`.
     PatchSites,
+    /// The function's part of `sedge_safepoints`.
+    Safepoints,
+    /// The function's records in `.llvm_stackmaps`, among which no label may be bound.
+    StackMaps,
     Named(Box<NamedSection>),
 }
 
@@ -83,6 +95,7 @@ impl Section {
         match self {
             Self::Main => true,
             Self::JumpTables | Self::Exceptions | Self::PatchSites => false,
+            Self::Safepoints | Self::StackMaps => false,
             Self::Named(section) => match section.elf_flags {
                 Some(flags) => flags & EXECUTABLE != 0,
                 None => [&b".text"[..], b".init", b".fini"].iter().any(|prefix| {

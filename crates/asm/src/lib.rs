@@ -17,7 +17,7 @@ pub use architecture::{Architecture, Branch, BranchForm, Formula, FrameRules, Re
 pub use buffer::Buffer;
 pub use code::{
     Binding, Chunk, Code, Fixup, Literals, NameData, NameKind, NameValue, NamedSection, Place,
-    Section, Visibility,
+    Section, StackMapSummary, Visibility,
 };
 pub use expression::{Expression, Label, Name, Target};
 pub use listing::{Listing, Text, personality_pointer, quote_name, write_bytes, write_string};

@@ -17,6 +17,9 @@ pub struct Text {
     pub jump_tables: Vec<u8>,
     pub exceptions: Vec<u8>,
     pub patch_sites: Vec<u8>,
+    pub safepoints: Vec<u8>,
+    pub stack_map_records: Vec<u8>,
+    pub stack_map: Option<crate::StackMapSummary>,
     /// Each is referred to as `.L$literal`, the function's number, `_` and its own number.
     pub literals: Literals,
     /// The symbols that are referred to by name.
@@ -112,6 +115,8 @@ impl<'a> Listing<'a> {
         match self.section {
             Section::JumpTables => &mut self.text.jump_tables,
             Section::PatchSites => &mut self.text.patch_sites,
+            Section::Safepoints => &mut self.text.safepoints,
+            Section::StackMaps => &mut self.text.stack_map_records,
             Section::Exceptions => &mut self.text.exceptions,
             Section::Main | Section::Named(_) => &mut self.text.main,
         }

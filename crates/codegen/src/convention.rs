@@ -13,13 +13,13 @@ const WORD: u64 = 8;
 
 /// What one calling convention means on one target.
 #[derive(Clone, Copy, Debug)]
-pub struct Rules {
-    pub int_arguments: &'static [Reg],
+pub struct Rules<'a> {
+    pub int_arguments: &'a [Reg],
     /// The registers for integers of at most 16 bits, if those have an order of their own.
-    pub narrow_arguments: Option<&'static [Reg]>,
-    pub vector_arguments: &'static [Reg],
-    pub int_results: &'static [Reg],
-    pub vector_results: &'static [Reg],
+    pub narrow_arguments: Option<&'a [Reg]>,
+    pub vector_arguments: &'a [Reg],
+    pub int_results: &'a [Reg],
+    pub vector_results: &'a [Reg],
     /// How many of `vector_results` may hold a single or a double, a 16-bit float, and a quad.
     pub scalar_results: usize,
     pub half_results: usize,
@@ -28,7 +28,7 @@ pub struct Rules {
     /// that find no register.
     pub stacked_results: u8,
     /// The registers that are set aside for values with these roles.
-    pub role_registers: &'static [(Role, Reg)],
+    pub role_registers: &'a [(Role, Reg)],
     /// Where a function hands back the address at which it stored its result.
     pub returned_address: Option<Reg>,
     /// What a callee preserves, unless it returns something there.
@@ -62,6 +62,8 @@ pub enum Place {
     Stack(u64),
     /// On the floating-point stack, below the results that come before it.
     Stacked,
+    /// Nowhere: a safepoint only says where it is.
+    Recorded,
 }
 
 /// How one argument is passed.
@@ -100,7 +102,7 @@ pub struct Results {
     pub registers: RegSet,
 }
 
-impl Rules {
+impl Rules<'_> {
     /// Places the parameters of `signature`.
     #[inline]
     pub fn arguments(&self, signature: &Signature) -> Arguments {
@@ -136,7 +138,10 @@ impl Rules {
     }
 
     fn pass(&self, param: &AbiValue, is_variadic: bool, arguments: &mut Arguments) -> Passing {
-        let mut passing = Passing { place: Place::Stacked, by_reference: false, twin: None };
+        let mut passing = Passing { place: Place::Recorded, by_reference: false, twin: None };
+        if matches!(param.role, Role::Recorded | Role::Relocated) {
+            return passing;
+        }
         if let Some(reg) = self.register_for(param.role) {
             return Passing { place: Place::Register(reg), ..passing };
         }

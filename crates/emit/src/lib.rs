@@ -11,6 +11,7 @@ mod frames;
 mod load;
 mod object;
 mod placement;
+mod stack_maps;
 
 pub use assembly::{AssemblyWriter, reference_names};
 pub use load::{Environment, LoadedSymbol, Program};

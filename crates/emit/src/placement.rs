@@ -10,6 +10,8 @@ use sedge_dag::{Error, Module, Symbol};
 use crate::show;
 
 const DEFAULT_PRIORITY: u32 = 65535;
+/// A name that C can spell, so that linkers define `__start_` and `__stop_` symbols for it.
+pub(crate) const SAFEPOINTS: &[u8] = b"sedge_safepoints";
 
 /// All that tells one section from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -139,6 +141,28 @@ impl Placement<'_> {
             group: self.group_of(function),
             associated: Some(function.as_u32()),
             ..named.with_flags(elf::SHF_ALLOC | elf::SHF_WRITE)
+        }
+    }
+
+    /// The section that describes the safepoints of `function`. No code refers to it, so it is
+    /// either kept always or, if the function may be dropped by itself, just when that is kept.
+    pub fn safepoint_section(self, function: Symbol) -> SectionKey {
+        let named = SectionKey::named(SAFEPOINTS).with_flags(elf::SHF_ALLOC);
+        let group = self.group_of(function);
+        if group.is_some() || self.module.options.function_sections {
+            SectionKey { group, associated: Some(function.as_u32()), ..named }
+        } else {
+            named.with_flags(elf::SHF_GNU_RETAIN)
+        }
+    }
+
+    /// The section of LLVM's stack maps, which holds whole addresses for a loader to fill in.
+    pub fn stack_map_section(self) -> SectionKey {
+        let named = SectionKey::named(b".llvm_stackmaps").with_flags(elf::SHF_ALLOC);
+        if self.module.options.position_independent {
+            named.with_flags(elf::SHF_WRITE)
+        } else {
+            named
         }
     }
 

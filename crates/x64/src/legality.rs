@@ -6,8 +6,8 @@
 use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Convention, Graph, Intrinsic, Op, Signature, TargetInfo,
-    Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Convention, Graph, Intrinsic, Module, Op, Signature,
+    TargetInfo, Type, Value,
 };
 
 use crate::special::Builtin;
@@ -89,8 +89,8 @@ impl TargetInfo for X64 {
         (size >= 8).then(|| Register(reg.number()))
     }
 
-    fn check_runtime(&self, _runtime: &Runtime) -> sedge_dag::Result<()> {
-        Ok(())
+    fn check_runtime(&self, runtime: &Runtime) -> sedge_dag::Result<()> {
+        abi::client::check(runtime)
     }
 
     fn address_space(&self, llvm_space: u32) -> u8 {
@@ -130,9 +130,14 @@ impl Lowering for X64 {
         }
     }
 
-    fn returns_in_registers(&self, convention: Convention, results: &[AbiValue]) -> bool {
+    fn returns_in_registers(
+        &self,
+        module: &Module,
+        convention: Convention,
+        results: &[AbiValue],
+    ) -> bool {
         let signature = Signature { convention, results: results.into(), ..Signature::default() };
-        abi::results_fit_registers(&signature)
+        abi::results_fit_registers(&module.runtime, &signature)
     }
 
     fn extended_type(&self, is_result: bool) -> Type {

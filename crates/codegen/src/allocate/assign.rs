@@ -12,7 +12,7 @@ use super::occupancy::Occupancy;
 use super::program::{Mention, Point, Program, Segment, Usage};
 use super::regions::Regions;
 use super::tenants::Tenants;
-use super::webs::{WebId, Webs};
+use super::webs::{Web, WebId, Webs};
 use crate::mir::{Function, Machine, Reg, RegClass, RegSet, Span};
 
 /// A web of one segment of at most this many points is short.
@@ -67,6 +67,7 @@ pub(super) struct Assignment {
     pub crossings: Vec<Crossing>,
     /// The registers that may be handed out, by class.
     allowed: [RegSet; 3],
+    allowed_for_roots: RegSet,
     /// The callee-saved registers that nothing uses yet, and so cost a save and a restore.
     pub untouched: RegSet,
     /// For each instruction, one more than the web that is its memory operand, or zero.
@@ -101,6 +102,10 @@ impl Assignment {
             let all = machine.allocatable(class) - function.reserved;
             let is_thinned = options.few_registers && function.extra_operands.is_empty();
             self.allowed[class as usize] = if is_thinned { few_of(all, function) } else { all };
+            if class == RegClass::Int {
+                let all = all - function.runtime.shunned_by_roots;
+                self.allowed_for_roots = if is_thinned { few_of(all, function) } else { all };
+            }
         }
         let budget = SPLITTING_BUDGET.0 * program.insts.len() + SPLITTING_BUDGET.1;
         let budget = if options.optimize && webs.is_exact { budget } else { 0 };
@@ -110,6 +115,12 @@ impl Assignment {
     #[inline]
     pub fn allowed(&self, class: RegClass) -> RegSet {
         self.allowed[class as usize]
+    }
+
+    /// The registers that `web` may have.
+    #[inline]
+    pub fn allowed_for(&self, web: &Web) -> RegSet {
+        if web.is_root { self.allowed_for_roots } else { self.allowed(web.class) }
     }
 
     /// The register that holds `web` at `point`, or `Reg::NONE`.
@@ -191,7 +202,7 @@ impl Assigner<'_> {
             {
                 continue;
             }
-            let wanted = self.state.allowed(data.class) & RegSet::EMPTY.with(mention.partner);
+            let wanted = self.state.allowed_for(data) & RegSet::EMPTY.with(mention.partner);
             let is_calm = |segment: &Segment| {
                 let blocks = [segment.from, segment.to - 1]
                     .map(|point| self.program.homes[point as usize / 2].as_u32() as usize);
@@ -236,7 +247,7 @@ impl Assigner<'_> {
     /// Gives all of `web` one register, not one of `shunned`, if any is free.
     #[inline]
     fn assign_whole(&mut self, web: WebId, shunned: RegSet) -> bool {
-        let allowed = self.state.allowed(self.webs.get(web).class) - shunned;
+        let allowed = self.state.allowed_for(self.webs.get(web)) - shunned;
         let free = self.state.occupancy.free_in_all(self.webs.segments(web), allowed);
         let Some(reg) = self.choose(free, self.webs.mentions(web)) else { return false };
         self.settle(web, reg);
@@ -292,9 +303,9 @@ impl Assigner<'_> {
         }
     }
 
-    /// Frees a register of `class` for instruction `inst`, at the expense of the least deserving
+    /// Frees one of the `allowed` registers for instruction `inst`, at the expense of the least deserving
     /// web that merely passes it.
-    pub fn evict_at(&mut self, inst: u32, class: RegClass) -> Result<Reg> {
+    pub fn evict_at(&mut self, inst: u32, allowed: RegSet) -> Result<Reg> {
         let point = 2 * inst;
         let mut best: Option<(f32, WebId, Reg)> = None;
         self.state.tenants.index();
@@ -302,7 +313,7 @@ impl Assigner<'_> {
             let (reg, segments) = (self.state.reg_at(web, point), self.webs.segments(web));
             let covering = segments.get(segments.partition_point(|segment| segment.to <= point));
             let mentions = self.webs.mentions(web);
-            if self.state.allowed(class).contains(reg)
+            if allowed.contains(reg)
                 && covering.is_some_and(|segment| segment.from <= point)
                 && let Err(following) = mentions.binary_search_by_key(&inst, |m| m.inst)
             {

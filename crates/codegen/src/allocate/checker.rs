@@ -11,7 +11,9 @@ use sedge_dag::{Error, Result};
 
 use super::moves::{Move, Place};
 use super::program::Program;
-use crate::mir::{Anchor, Block, Edge, Function, Inst, Opcode, Operand, Reg, Role, Traits};
+use crate::mir::{
+    Anchor, Block, Edge, Function, Inst, Opcode, Operand, Reg, Role, Traits, Whereabouts,
+};
 
 /// One thing that the allocated code does.
 pub(super) enum Step {
@@ -25,6 +27,15 @@ pub(super) enum Step {
     Inst {
         inst: u32,
         written: Box<Inst>,
+    },
+    /// The original `reg` is wanted at `place`.
+    Holds {
+        reg: Reg,
+        place: Place,
+    },
+    /// A collector moves every object, and updates what the safepoint reports.
+    Collect {
+        safepoint: usize,
     },
 }
 
@@ -179,12 +190,40 @@ impl Checker<'_> {
                         state.add(to, result, WHOLE);
                     }
                 }
+                Step::Holds { reg, place } => self.expect(state, place, reg, WHOLE)?,
+                Step::Collect { safepoint } => self.collect(safepoint, state)?,
                 Step::Inst { inst, ref written } => {
                     self.run_inst(&self.program.insts[inst as usize], written, state)?;
                 }
             }
         }
         physical().for_each(|reg| state.forget(reg));
+        Ok(())
+    }
+
+    /// Leaves roots only in the places that are reported, and nothing else there.
+    fn collect(&self, safepoint: usize, state: &mut State) -> Verdict {
+        let runtime = &self.function.runtime;
+        let is_root =
+            |reg: Reg| reg.is_virtual() && self.function.virtual_regs[reg.virtual_index()].is_root;
+        let mut reported = BTreeSet::new();
+        for root in &runtime.reported[runtime.safepoints[safepoint].roots.range()] {
+            let place = match root.at {
+                Whereabouts::Register(reg) => Place::Reg(reg),
+                Whereabouts::Slot(slot) => Place::Slot(slot),
+                other => return Err(format!("a root is reported at {other:?}")),
+            };
+            let holds_root = state.contents(place).iter().any(|&(reg, _)| is_root(reg));
+            if !holds_root || !reported.insert(place) {
+                return Err(format!("{place:?} is reported twice, or holds no root"));
+            }
+        }
+        let facts: Vec<(Place, Reg)> = state.by_place.keys().copied().collect();
+        for (place, reg) in facts {
+            if !matches!(place, Place::Constant(_)) && is_root(reg) != reported.contains(&place) {
+                state.remove(place, reg);
+            }
+        }
         Ok(())
     }
 

@@ -43,7 +43,7 @@ impl Assigner<'_> {
         borders: Borders,
     ) -> Result<Reg> {
         let points = self.program.block(block).points();
-        let allowed = self.state.allowed(self.webs.get(web).class);
+        let allowed = self.state.allowed_for(self.webs.get(web));
         let (mut entry, mut exit) = (borders.entry, Reg::NONE);
         let mut rest = mentions;
         while let [first, ..] = rest {
@@ -77,7 +77,7 @@ impl Assigner<'_> {
             }
             let reg = match self.choose(free, cluster) {
                 Some(reg) => reg,
-                None => self.evict_at(first.inst, self.webs.get(web).class)?,
+                None => self.evict_at(first.inst, allowed)?,
             };
             let lives_on =
                 rest.first().map_or(borders.is_live_out, |next| next.usage.contains(Usage::READ));
@@ -114,7 +114,7 @@ impl Assigner<'_> {
         let is_tied = info.roles[0] == Role::TiedDef;
         let user = &mut self.state.memory_users[mention.inst as usize];
         let fits = match (inst.opcode, operands) {
-            (Opcode::UNDEF, _) | (Opcode::COPY, 0b11) => return true,
+            (Opcode::UNDEF | Opcode::KEEP, _) | (Opcode::COPY, 0b11) => return true,
             (Opcode::COPY, _) => *user == 0,
             // The copy that a tie needs is then the reload.
             (_, 0b10) if is_tied && !info.traits.contains(Traits::COMMUTATIVE) => return true,

@@ -12,6 +12,9 @@ use crate::mir::{Block, Function, Reg};
 const WORDS_PER_INST: usize = 16;
 const FREE_WORDS: usize = 1 << 16;
 const MAX_SWEEPS: usize = 24;
+/// The same limits for a function with roots, whose ranges must be exact.
+const FREE_WORDS_WITH_ROOTS: usize = 1 << 23;
+const MAX_SWEEPS_WITH_ROOTS: usize = 1024;
 const LOCAL: u32 = u32::MAX;
 
 #[derive(Default)]
@@ -41,8 +44,12 @@ impl Liveness {
         self.last.resize(function.virtual_regs.len(), Segment::default());
         self.number_crossing(program, function);
         let size = self.words * program.blocks.len();
-        self.is_exact = size <= FREE_WORDS + WORDS_PER_INST * program.insts.len()
-            && (size == 0 || self.solve(program, function, size));
+        let (free_words, sweeps) = match super::roots::has_roots(function) {
+            true => (FREE_WORDS_WITH_ROOTS, MAX_SWEEPS_WITH_ROOTS),
+            false => (FREE_WORDS, MAX_SWEEPS),
+        };
+        self.is_exact = size <= free_words + WORDS_PER_INST * program.insts.len()
+            && (size == 0 || self.solve(program, function, size, sweeps));
         if self.is_exact {
             self.trace_exactly(program);
         } else {
@@ -64,7 +71,13 @@ impl Liveness {
     }
 
     /// Fills the tables, and says whether they settled.
-    fn solve(&mut self, program: &Program, function: &Function, size: usize) -> bool {
+    fn solve(
+        &mut self,
+        program: &Program,
+        function: &Function,
+        size: usize,
+        sweeps: usize,
+    ) -> bool {
         let words = self.words;
         for table in [&mut self.live_in, &mut self.live_out, &mut self.written] {
             table.clear();
@@ -91,7 +104,7 @@ impl Liveness {
         self.is_stale.clear();
         self.is_stale.resize(program.blocks.len(), true);
         // Most functions need one word, and get a copy of the sweep that has no inner loops.
-        (0..MAX_SWEEPS).any(|_| match words {
+        (0..sweeps).any(|_| match words {
             1 => self.sweep(program, function, 1),
             _ => self.sweep(program, function, words),
         })

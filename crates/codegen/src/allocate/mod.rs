@@ -8,6 +8,8 @@
 //!    within them. Between its pieces it lives in a slot or, if it is a constant, nowhere.
 //! 5. [`rewrite`] writes the instructions out, with the [`moves`] that pieces and edges call for.
 //!
+//! Safepoints report the homes of their [`roots`], which shun the registers that no collector finds.
+//!
 //! The [`checker`] then proves, on request, that every use sees the value that it should.
 
 mod assign;
@@ -19,6 +21,7 @@ mod occupancy;
 mod program;
 mod regions;
 mod rewrite;
+mod roots;
 mod slots;
 mod tenants;
 mod webs;
@@ -45,6 +48,7 @@ pub struct Allocator {
     program: program::Program,
     liveness: liveness::Liveness,
     webs: webs::Webs,
+    roots: roots::Roots,
     assignment: assign::Assignment,
     rewriter: rewrite::Rewriter,
 }
@@ -59,11 +63,12 @@ impl Allocator {
         machine: &dyn Machine,
         options: Options,
     ) -> Result<()> {
-        let Self { program, liveness, webs, assignment, rewriter } = self;
+        let Self { program, liveness, webs, roots, assignment, rewriter } = self;
         program.read(function, flow, machine, options, &mut assignment.occupancy);
         liveness.compute(program, function);
+        roots.find(program, liveness, function)?;
         webs.form(program, liveness, function, flow);
         assignment.run(program, webs, function, machine, options)?;
-        rewriter.run(program, webs, assignment, function, machine, options.verify)
+        rewriter.run(program, (webs, roots), assignment, function, machine, options.verify)
     }
 }

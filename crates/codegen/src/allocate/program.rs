@@ -344,7 +344,9 @@ impl Reader<'_> {
     fn new_reg_like(&mut self, model: Reg) -> Reg {
         let model = self.function.virtual_regs[model.virtual_index()];
         self.program.seen.push(Seen::default());
-        self.function.new_reg(model.class, model.size)
+        let reg = self.function.new_reg(model.class, model.size);
+        self.function.virtual_regs[reg.virtual_index()].is_root = model.is_root;
+        reg
     }
 
     fn copy(&mut self, to: Reg, from: Reg) {

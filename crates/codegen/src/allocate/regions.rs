@@ -137,7 +137,7 @@ impl Assigner<'_> {
 
     /// The registers that could bring `web` into some block, as far as its first use there.
     fn useful_registers(&self, web: WebId) -> RegSet {
-        let allowed = self.state.allowed(self.webs.get(web).class);
+        let allowed = self.state.allowed_for(self.webs.get(web));
         let (mut useful, mut block_end) = (RegSet::EMPTY, 0);
         for mention in self.webs.mentions(web) {
             if mention.inst >= block_end && !mention.usage.contains(Usage::ON_EDGE) {

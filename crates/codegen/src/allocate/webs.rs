@@ -27,6 +27,8 @@ pub(super) struct Web {
     pub size: u8,
     /// Whether the web is made anew, not stored and reloaded.
     pub is_constant: bool,
+    /// Whether any of its registers is a root.
+    pub is_root: bool,
 }
 
 /// Something whose connections are made together.
@@ -120,6 +122,7 @@ impl Webs {
             class: reg.class,
             size: reg.size,
             is_constant: reg.constant.is_some(),
+            is_root: reg.is_root,
         }));
         for (reg, _) in &liveness.earlier {
             self.webs[reg.virtual_index()].segments.end += 1;
@@ -242,7 +245,8 @@ impl Webs {
             return false;
         }
         let segments = self.merge(kept.segments, absorbed.segments);
-        self.webs[large as usize] = Web { segments, size: kept.size.max(absorbed.size), ..kept };
+        let (size, is_root) = (kept.size.max(absorbed.size), kept.is_root || absorbed.is_root);
+        self.webs[large as usize] = Web { segments, size, is_root, ..kept };
         self.webs[small as usize].segments = Span::default();
         self.leaders[small as usize] = large;
         true

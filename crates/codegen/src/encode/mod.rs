@@ -1,10 +1,11 @@
 //! The last step: from laid-out machine IR to bytes or to text.
 //!
 //! One walk serves both. It decides which jumps are needed and writes all that is not an
-//! instruction: labels, unwind rules, source lines, jump tables and the exception table. The target
+//! instruction: labels, unwind rules, source lines, and the tables of jumps, exceptions and safepoints. The target
 //! writes the instructions.
 
 mod exceptions;
+mod safepoints;
 mod unwind;
 mod walk;
 
@@ -104,6 +105,7 @@ impl Context<'_> {
             Anchor::Symbol(symbol) => Target::Symbol(symbol.as_u32()),
             Anchor::Runtime(index) => self.anchors.runtime[index as usize],
             Anchor::Literal(index) => Target::Literal(index),
+            Anchor::Block(block) => Target::Label(block_label(block)),
             Anchor::JumpTable(block) => {
                 self.anchors.table_labels[block].map_or(Target::None, Target::Label)
             }
@@ -141,8 +143,11 @@ impl Encoder {
         let out = self.buffer.get_or_insert_with(|| Buffer::new(target.architecture()));
         out.clear();
         out.forbids_includes = input.module.options.forbid_includes;
-        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out)?.run()?;
-        out.finish().map_err(|error| Error::Invalid(error.0))
+        let stack_map =
+            Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out)?.run()?;
+        let mut code = out.finish().map_err(|error| Error::Invalid(error.0))?;
+        code.stack_map = stack_map;
+        Ok(code)
     }
 
     /// The assembly of a function, given the quoted name of each symbol.
@@ -153,8 +158,9 @@ impl Encoder {
         names: &[Box<[u8]>],
     ) -> Result<Text> {
         let mut out = Listing::new(names, input.function.as_u32());
-        Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out)?.run()?;
-        Ok(out.finish())
+        let stack_map =
+            Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out)?.run()?;
+        Ok(Text { stack_map, ..out.finish() })
     }
 }
 

@@ -1,12 +1,15 @@
 //! The walk over a function's blocks, in the order in which they are laid out.
 
-use sedge_asm::{Buffer, Expression, Label, Line, Listing, Output, Section, Target, Unwind};
+use sedge_asm::{
+    Buffer, Expression, Label, Line, Listing, Output, Section, StackMapSummary, Target, Unwind,
+};
 use sedge_dag::module::{CodeModel, FunctionInfo};
+use sedge_dag::runtime::SafepointKind;
 use sedge_dag::{Error, Location, Result, Symbol};
 
 use super::exceptions::ExceptionTable;
 use super::unwind::restate;
-use super::{Anchors, Context, Encode, Input, TableEntry, block_label};
+use super::{Anchors, Context, Encode, Input, TableEntry, block_label, safepoints};
 use crate::mir::{Anchor, Block, Inst, InstInfo, Opcode, Traits, UnwindRule};
 
 /// What takes a target's instructions: bytes or text.
@@ -57,6 +60,8 @@ pub(super) struct Walk<'a, T: ?Sized, O> {
     /// The location of the last instruction that had one, and the line that was last noted.
     location: Location,
     line: Line,
+    /// The index of each safepoint that was written, and the label that its record names.
+    safepoints: Vec<(usize, Label)>,
 }
 
 impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
@@ -92,10 +97,12 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
             rule: is_described.then_some(mir.unwind.bare),
             location: Location::default(),
             line: Line::default(),
+            safepoints: Vec::new(),
         })
     }
 
-    pub fn run(mut self) -> Result<()> {
+    /// Writes the function, and says what it adds to the module's stack map.
+    pub fn run(mut self) -> Result<Option<StackMapSummary>> {
         let mir = self.context.mir;
         self.name_anchors();
         self.bind_lost_labels();
@@ -111,7 +118,8 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
             self.close();
         }
         self.jump_tables();
-        Ok(())
+        safepoints::write(&self.context, self.target, &self.safepoints, self.out)?;
+        Ok(safepoints::summary(mir, &self.safepoints))
     }
 
     fn name_anchors(&mut self) {
@@ -244,7 +252,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
                     other.target
                 }
             }
-            [normal, unwind] if traits.contains(Traits::CALL) => {
+            [normal, unwind] if traits.contains(Traits::CALL) && self.personality.is_some() => {
                 self.invoke(inst, unwind.target)?;
                 normal.target
             }
@@ -285,7 +293,21 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         if let Anchor::JumpTable(block) = inst.anchor {
             self.name_table(block);
         }
+        if let Some(index) = self.context.mir.safepoint_index(inst) {
+            return self.safepoint(inst, index);
+        }
         self.out.inst(self.target, inst, &self.context)
+    }
+
+    /// A record names the address to which a call returns, or else the start of what may be patched.
+    #[inline(never)]
+    fn safepoint(&mut self, inst: &Inst, index: usize) -> Result<()> {
+        let kind = self.context.mir.runtime.safepoints[index].site.kind;
+        let start = matches!(kind, SafepointKind::Patchpoint | SafepointKind::Marker)
+            .then(|| self.out.label_here());
+        self.out.inst(self.target, inst, &self.context)?;
+        self.safepoints.push((index, start.unwrap_or_else(|| self.out.label_here())));
+        Ok(())
     }
 
     #[cold]

@@ -7,6 +7,7 @@
 
 mod lifetimes;
 mod renaming;
+mod runtime;
 mod slots;
 mod survey;
 mod wrapping;
@@ -17,7 +18,7 @@ use sedge_dag::{Error, Graph, Location, Module, Result, Symbol};
 
 use crate::mir::{
     Anchor, Block, Function, Inst, Machine, Reg, RegClass, RegSet, Slot, Span, Traits, Unwind,
-    UnwindRule,
+    UnwindRule, Whereabouts,
 };
 pub use lifetimes::LifetimeMarker;
 use renaming::Renamer;
@@ -51,6 +52,8 @@ pub struct Needs {
     pub canary: Option<Slot>,
     /// Whether the stack pointer moves within the body.
     pub is_dynamic: bool,
+    /// Whether it does so by amounts that are not known here.
+    pub grows: bool,
     /// Whether something besides a call needs an aligned stack with nothing live below it.
     pub acts_as_caller: bool,
     /// Whether the frame must be there from the first instruction to each exit.
@@ -127,6 +130,10 @@ pub trait Frames: Machine {
     /// Appends what a [`Traits::DEFERRED`] instruction stands for. That may name slots.
     fn expand(&self, frame: &Frame, inst: Inst, insts: &mut Vec<Inst>);
 
+    /// Appends what a handler opens with, given how far the stack pointer then lies above the
+    /// bottom of the frame, and how far above that bottom any frame pointer is kept.
+    fn enter_handler(&self, frame: &Frame, height: u32, kept_at: u32, function: &mut Function);
+
     /// Adds whatever else the target wants at entries, calls and exits.
     fn finish(&self, subject: Subject<'_>, function: &mut Function);
 }
@@ -177,6 +184,8 @@ impl Framer {
         for block in function.blocks.keys() {
             self.complete(subject, target, &frame, block, function)?;
         }
+        self.open_handlers(target, &frame, function);
+        self.resolve_reported(target, &frame, function)?;
         target.finish(subject, function);
         Ok(())
     }
@@ -192,6 +201,12 @@ impl Framer {
             whole.include(&summary);
             self.summaries.push(summary);
         }
+        for reported in &function.runtime.reported {
+            if let Whereabouts::Slot(slot) | Whereabouts::SlotAddress(slot, _) = reported.at {
+                self.slots.mention(slot);
+            }
+        }
+        function.runtime.handler_records.into_iter().for_each(|slot| self.slots.mention(slot));
         whole
     }
 

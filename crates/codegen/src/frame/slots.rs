@@ -2,6 +2,7 @@
 //!
 //! From the top down, the area holds the canary, the guarded buffers, and then the rest, with the
 //! slots that are mentioned most for their size nearest to the register that they are reached from.
+//! The records of handlers lie lowest of all.
 
 use cranelift_entity::EntityRef;
 use sedge_dag::{Graph, Slot};
@@ -64,7 +65,9 @@ impl SlotLayout {
     pub(super) fn place(&mut self, function: &Function, below: Extent, from_top: bool) -> Extent {
         self.order.clear();
         for ((slot, data), entry) in function.slots.iter().zip(&self.entries) {
-            if entry.mentions > 0 && entry.host.is_none() {
+            if function.runtime.handler_records == Some(slot) {
+                self.order.push((0, slot));
+            } else if entry.mentions > 0 && entry.host.is_none() {
                 let tier = match function.frame.canary {
                     Some(canary) if canary == slot => 2,
                     Some(_) => u64::from(data.is_guarded),

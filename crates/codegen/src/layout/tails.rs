@@ -111,7 +111,8 @@ fn mix(hash: u64, inst: &Inst) -> u64 {
 
 /// How many instructions at the ends of two blocks, the terminators included, can be shared.
 fn common_end(function: &Function, a: Block, b: Block, machine: &dyn Machine) -> usize {
-    let touched = |inst: &Inst| function.extra(inst).map(|extra| (extra.uses, extra.defs));
+    let touched =
+        |inst: &Inst| function.extra(inst).map(|extra| (extra.uses, extra.defs, extra.safepoint));
     let plain = |inst: &Inst| Inst { location: Location::default(), extra: 0, ..*inst };
     let same = |(a, b): &(&Inst, &Inst)| {
         plain(a) == plain(b)

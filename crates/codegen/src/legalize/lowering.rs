@@ -1,6 +1,6 @@
 //! What legalizing asks of a target, beyond which types and operations are legal.
 
-use sedge_dag::{AbiValue, Convention, Graph, Type, Value};
+use sedge_dag::{AbiValue, Convention, Graph, Module, Type, Value};
 
 use super::vector::VectorLowering;
 use super::{Operation, Rebuild, Term};
@@ -15,7 +15,12 @@ pub trait Lowering: VectorLowering {
     fn expand(&self, rebuild: &mut Rebuild<'_>, operation: &Operation<'_>) -> Option<Term>;
 
     /// Whether a function with these legal `results` gives them all back in registers.
-    fn returns_in_registers(&self, convention: Convention, results: &[AbiValue]) -> bool;
+    fn returns_in_registers(
+        &self,
+        module: &Module,
+        convention: Convention,
+        results: &[AbiValue],
+    ) -> bool;
 
     /// The integer to which a narrower argument or result is widened if it asks for an extension.
     fn extended_type(&self, is_result: bool) -> Type;

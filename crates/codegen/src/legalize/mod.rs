@@ -43,6 +43,8 @@ pub struct Legalizer {
     builder: BuilderState,
     part_lists: PartLists,
     walk: WalkState,
+    /// The old values that are managed pointers.
+    managed: Vec<sedge_dag::Value>,
 }
 
 /// A legal graph in the making, to which operations of any type can be added.
@@ -75,12 +77,9 @@ impl Legalizer {
     ) -> Result<()> {
         let no_body = || Error::Internal("legalizing a symbol that is no function".into());
         let function = module.function(function).ok_or_else(no_body)?;
-        let runtime = &module.runtime;
-        if runtime.has_managed_pointers
-            || !runtime.conventions.is_empty()
-            || runtime.handlers.is_some()
-        {
-            return Err(Error::Unsupported("runtime support".into()));
+        self.managed.clear();
+        if module.runtime.has_managed_pointers {
+            old.erase_managed(&mut self.managed);
         }
         let mut builder = Builder::new(new, &mut self.builder, module, target, old.value_count());
         builder.legal_only = true;
@@ -98,6 +97,11 @@ impl Legalizer {
             error: None,
         };
         self.walk.run(old, &mut rebuild)?;
+        rebuild
+            .builder
+            .graph
+            .managed
+            .extend(self.managed.iter().filter_map(|&old| self.walk.new_value(old)));
         rebuild.builder.finish();
         rebuild.error.map_or(Ok(()), Err)
     }

@@ -74,7 +74,11 @@ impl Rebuild<'_> {
             legal.results.extend(self.describe_parts(result, true));
         }
         let uses_memory = legal.results.len() > 1
-            && !self.target.returns_in_registers(legal.convention, &legal.results);
+            && !self.target.returns_in_registers(
+                self.builder.module,
+                legal.convention,
+                &legal.results,
+            );
         if uses_memory {
             legal.results.retain(|result| !may_go_to_memory(result));
             legal

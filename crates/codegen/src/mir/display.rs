@@ -92,6 +92,14 @@ impl Dump<'_> {
         if let Some(extra) = self.function.extra(inst) {
             let listed = self.function.extra_operands[extra.operands.range()].iter();
             write!(f, " with {}", self.list(listed.map(|o| o.reg).chain(extra.uses.iter())))?;
+            if let Some(index) = self.function.safepoint_index(inst) {
+                let runtime = &self.function.runtime;
+                let safepoint = &runtime.safepoints[index];
+                write!(f, " ; safepoint {}", safepoint.site.tag)?;
+                for position in safepoint.recorded.range().chain(safepoint.roots.range()) {
+                    write!(f, " {:?}", runtime.reported[position].at)?;
+                }
+            }
         }
         Ok(())
     }

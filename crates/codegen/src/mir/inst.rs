@@ -24,6 +24,8 @@ impl Opcode {
     pub const UNREACHABLE: Self = Self(4);
     /// Puts an [`UnwindRule`](super::UnwindRule) in force, with no code.
     pub const UNWIND: Self = Self(5);
+    /// Reads operand 0 wherever it is, with no code. The allocator removes it.
+    pub const KEEP: Self = Self(6);
 }
 
 /// What an address is counted from, besides its registers.
@@ -42,6 +44,8 @@ pub enum Anchor {
     Literal(u32),
     /// The jump table of the graph's `JumpTable` that ends this block.
     JumpTable(sedge_dag::Block),
+    /// The start of a block that has a fixed entry.
+    Block(sedge_dag::Block),
 }
 
 /// A machine instruction. It has at most one address: `anchor + base + index * scale +
@@ -138,6 +142,8 @@ pub struct Extra {
     pub asm_operands: Span,
     /// The `detail` of the graph's node: an index of its calls or of its inline assembly.
     pub detail: u32,
+    /// One more than an index of [`RuntimeData::safepoints`](super::RuntimeData), or zero.
+    pub safepoint: u32,
 }
 
 bitflags::bitflags! {
@@ -190,13 +196,14 @@ pub struct InstInfo {
 
 impl InstInfo {
     /// The rows of the opcodes that all targets share, with which every table starts.
-    pub const SHARED: [Self; 6] = [
+    pub const SHARED: [Self; 7] = [
         Self::shared("copy", Role::Def, Traits::empty()),
         Self::shared("copy_slot", Role::Use, Traits::SIDE_EFFECT.union(Traits::DEFERRED)),
         Self::shared("undef", Role::Def, Traits::empty()),
         Self::shared("jump", Role::Use, Traits::empty()),
         Self::shared("unreachable", Role::Use, Traits::empty()),
         Self::shared("unwind", Role::Use, Traits::SIDE_EFFECT),
+        Self::shared("keep", Role::Use, Traits::SIDE_EFFECT),
     ];
 
     /// A row with these columns, and what follows from them.

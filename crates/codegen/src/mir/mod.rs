@@ -18,6 +18,7 @@ mod asm;
 mod display;
 mod inst;
 mod registers;
+mod safepoint;
 mod unwind;
 
 pub use asm::{AsmOperand, AsmOperandKind};
@@ -25,6 +26,7 @@ use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 pub use inst::{Anchor, Extra, Inst, InstInfo, Opcode, Operand, Role, Traits};
 pub use registers::{Reg, RegClass, RegSet};
+pub use safepoint::{Reported, RuntimeData, Safepoint, Whereabouts};
 use sedge_dag::Symbol;
 pub use sedge_dag::{Block, Slot, SlotData, Span};
 pub use unwind::{Unwind, UnwindRule};
@@ -66,6 +68,7 @@ pub struct Function {
     pub frame: crate::frame::Needs,
     /// The graph's lifetime markers, last first.
     pub lifetime_markers: Vec<crate::frame::LifetimeMarker>,
+    pub runtime: RuntimeData,
     /// Set by the frame pass.
     pub unwind: Unwind,
     /// The blocks in the order in which they are emitted; set by layout.
@@ -108,6 +111,8 @@ pub struct VirtualReg {
     pub class: RegClass,
     /// How many low bytes matter, a power of two: those that copies and spills must keep.
     pub size: u8,
+    /// Whether it holds a pointer that safepoints must report, and may change.
+    pub is_root: bool,
     /// For a constant, the index in [`Function::constants`] of the instruction that makes it.
     pub constant: Option<u32>,
 }
@@ -134,11 +139,12 @@ impl Function {
         self.lifetime_markers.clear();
         self.frame = Default::default();
         self.layout.clear();
+        self.runtime.clear();
     }
 
     #[inline]
     pub fn new_reg(&mut self, class: RegClass, size: u8) -> Reg {
-        self.virtual_regs.push(VirtualReg { class, size, constant: None });
+        self.virtual_regs.push(VirtualReg { class, size, is_root: false, constant: None });
         Reg::new_virtual(self.virtual_regs.len() - 1)
     }
 
@@ -149,7 +155,7 @@ impl Function {
     pub fn new_constant(&mut self, class: RegClass, size: u8, maker: Inst) -> Reg {
         let constant = Some(self.constants.len() as u32);
         self.constants.push(maker);
-        self.virtual_regs.push(VirtualReg { class, size, constant });
+        self.virtual_regs.push(VirtualReg { class, size, is_root: false, constant });
         Reg::new_virtual(self.virtual_regs.len() - 1)
     }
 

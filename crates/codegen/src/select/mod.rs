@@ -6,6 +6,7 @@
 
 mod context;
 mod extension;
+mod forwarding;
 mod uses;
 
 pub use context::Context;
@@ -17,7 +18,7 @@ use crate::mir::{self, Reg};
 use uses::ValueState;
 
 /// A target that can select instructions.
-pub trait Select {
+pub trait Select: mir::Machine {
     /// Makes the target's [`Selector`] for one function, and hands it to [`walk`].
     fn select<'a>(&'a self, context: Context<'a>) -> Result<()>;
 
@@ -47,6 +48,7 @@ pub trait Selector<'a> {
 #[derive(Default)]
 pub struct Selection {
     values: Vec<ValueState>,
+    forwarding: forwarding::Forwarding,
 }
 
 impl Selection {
@@ -62,7 +64,29 @@ impl Selection {
     ) -> Result<()> {
         uses::count(graph, &mut self.values);
         copy_outline(graph, flow, mir);
-        target.select(Context::new(module, function, graph, flow, mir, &mut self.values))
+        target.select(Context::new(module, function, graph, flow, mir, &mut self.values))?;
+        if !graph.managed.is_empty() {
+            self.mark_roots(graph, mir);
+            self.forwarding.join_roots(mir);
+        }
+        if !module.runtime.pinned.is_empty() {
+            let pinned = module.runtime.pinned.iter().map(|register| 1 << register.0).sum();
+            for pinned in forwarding::mentioned(mir, mir::RegSet(pinned)).iter() {
+                self.forwarding.use_pinned(mir, target.inst_infos(), pinned);
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks the registers of managed pointers, but for constant ones, which never move.
+    fn mark_roots(&self, graph: &Graph, mir: &mut mir::Function) {
+        for &value in &graph.managed {
+            let (node, reg) = (&graph[value], self.values[value.index()].reg);
+            let source = if node.op == Op::Manage { node.operand(0) } else { value };
+            if reg.is_virtual() && graph.home(source).is_some() {
+                mir.virtual_regs[reg.virtual_index()].is_root = true;
+            }
+        }
     }
 }
 

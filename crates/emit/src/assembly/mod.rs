@@ -10,6 +10,7 @@ use sedge_dag::{Error, Module, Result, Symbol};
 
 use crate::dwarf::{self, Address, FunctionLines, Lines, Table};
 use crate::placement::{Placement, SectionKey, is_internal, is_zero};
+use crate::stack_maps::{self, StackMaps};
 
 /// Appends a line made of pieces, each of which is text or bytes.
 macro_rules! line {
@@ -43,6 +44,7 @@ pub struct AssemblyWriter<'a> {
     type_pointers: Vec<u32>,
     personalities: Vec<u32>,
     functions: Vec<FunctionLines>,
+    stack_maps: StackMaps,
 }
 
 impl<'a> AssemblyWriter<'a> {
@@ -66,6 +68,7 @@ impl<'a> AssemblyWriter<'a> {
             type_pointers: Vec::new(),
             personalities: Vec::new(),
             functions: Vec::new(),
+            stack_maps: StackMaps::default(),
         };
         let source_name = module.source_name.rsplit(|&byte| byte == b'/').next();
         line!(writer, "\t.file ", string(&dwarf::text_or(source_name.unwrap_or_default(), "-")));
@@ -132,6 +135,12 @@ impl<'a> AssemblyWriter<'a> {
             self.switch_to(self.placement.patch_site_section(function), 1)?;
             self.out.extend(text.patch_sites);
         }
+        if !text.safepoints.is_empty() {
+            self.switch_to(self.placement.safepoint_section(function), 1)?;
+            self.out.extend(text.safepoints);
+        }
+        self.stack_maps.functions.extend(text.stack_map.map(|summary| (function, summary)));
+        self.stack_maps.records.extend(text.stack_map_records);
         text.symbols.iter().for_each(|&symbol| self.is_referenced[symbol as usize] = true);
         self.type_pointers.extend(text.pointers);
         self.personalities.extend(text.personalities);
@@ -148,6 +157,7 @@ impl<'a> AssemblyWriter<'a> {
             self.pointer_to(function.as_u32());
         }
         self.exception_pointers()?;
+        self.stack_maps()?;
         self.undefined_symbols();
         self.spelled_out_symbols();
         self.module.debug.iter().try_for_each(|debug| self.debug_information(debug))?;
@@ -347,6 +357,21 @@ impl<'a> AssemblyWriter<'a> {
     fn pointer_to(&mut self, symbol: u32) {
         self.is_referenced[symbol as usize] = true;
         line!(self, "\t.quad ", self.names[symbol as usize]);
+    }
+
+    fn stack_maps(&mut self) -> Result<()> {
+        let maps = std::mem::take(&mut self.stack_maps);
+        if !maps.functions.is_empty() {
+            self.switch_to(self.placement.stack_map_section(), 8)?;
+            line!(self, stack_maps::START, ":");
+            write_bytes(&mut self.out, &maps.header());
+            for &(function, summary) in &maps.functions {
+                self.pointer_to(function.as_u32());
+                write_bytes(&mut self.out, &stack_maps::describe(summary));
+            }
+            self.out.extend(maps.records);
+        }
+        Ok(())
     }
 
     fn exception_pointers(&mut self) -> Result<()> {

@@ -98,6 +98,14 @@ impl ObjectBuilder<'_> {
                     self.placement.table_section(".rodata", owner)
                 }
                 (Section::PatchSites, Some(owner)) => self.placement.patch_site_section(owner),
+                (Section::Safepoints, Some(owner)) => self.placement.safepoint_section(owner),
+                // These wait for the header, which counts those of all functions.
+                (Section::StackMaps, Some(owner)) if let Some(summary) = code.stack_map => {
+                    placed.starts.push((main.0, self.stack_maps.records.len() as u64));
+                    self.stack_maps.functions.push((owner, summary));
+                    self.stack_maps.records.extend(&chunk.bytes);
+                    continue;
+                }
                 (Section::Exceptions, Some(owner)) => {
                     self.placement.table_section(".gcc_except_table", owner)
                 }
@@ -119,7 +127,11 @@ impl ObjectBuilder<'_> {
             for fixup in &chunk.fixups {
                 let (offset, relocation) = (start + u64::from(fixup.offset), fixup.relocation);
                 let value = self.value(fixup.value, relocation.formula, &placed)?;
-                self.object.sections[section].relocations.push(Field { offset, relocation, value });
+                let fields = match chunk.section {
+                    Section::StackMaps => &mut self.stack_map_fields,
+                    _ => &mut self.object.sections[section].relocations,
+                };
+                fields.push(Field { offset, relocation, value });
             }
         }
         self.add_frames(&placed)

@@ -21,6 +21,7 @@ pub(crate) use self::symbols::{Home, SymbolEntry, SymbolId, Symbols};
 use crate::dwarf::{self, FunctionLines};
 use crate::frames::{self, Frames};
 use crate::placement::{Placement, SectionKey};
+use crate::stack_maps::{self, StackMaps};
 
 /// The most bytes that an object may hold, apart from the zeroed sections that the file leaves out.
 const STORED_LIMIT: u64 = 1 << 32;
@@ -118,6 +119,9 @@ pub struct ObjectBuilder<'a> {
     sizes: Vec<(SymbolId, Value)>,
     frames: Frames,
     lines: Vec<FunctionLines>,
+    stack_maps: StackMaps,
+    /// The fields of those records, at offsets from the first.
+    stack_map_fields: Vec<Field>,
     /// The size so far of the sections that the file holds.
     stored: u64,
     /// What the assembly of all functions has expanded to so far.
@@ -140,6 +144,8 @@ impl<'a> ObjectBuilder<'a> {
             sizes: Vec::new(),
             frames: Frames::new(&architecture.frames),
             lines: Vec::new(),
+            stack_maps: StackMaps::default(),
+            stack_map_fields: Vec::new(),
             stored: 0,
             expansion: 0,
         }
@@ -151,11 +157,35 @@ impl<'a> ObjectBuilder<'a> {
             self.add_definition(symbol)?;
         }
         self.add_structors()?;
+        self.add_stack_maps()?;
         self.add_unwind_tables()?;
         self.add_debug_information()?;
         self.add_notes()?;
         self.object.resolve(&self.sizes)?;
         Ok(self.object)
+    }
+
+    fn add_stack_maps(&mut self) -> Result<()> {
+        let maps = std::mem::take(&mut self.stack_maps);
+        if maps.functions.is_empty() {
+            return Ok(());
+        }
+        let section = self.section(self.placement.stack_map_section());
+        let start = self.append(section, 8, &maps.header())?;
+        let name = self.object.symbols.named(stack_maps::START);
+        self.object.symbols.define(name, Home::Section(section, start))?;
+        for &(function, summary) in &maps.functions {
+            let offset = self.append(section, 1, &[0; 8])?;
+            let (relocation, value) =
+                (self.object.architecture.absolute[3], Value::new(function.into(), 0));
+            self.object.sections[section].relocations.push(Field { offset, relocation, value });
+            self.append(section, 1, &stack_maps::describe(summary))?;
+        }
+        let start = self.append(section, 1, &maps.records)?;
+        let fields =
+            self.stack_map_fields.iter().map(|it| Field { offset: start + it.offset, ..*it });
+        self.object.sections[section].relocations.extend(fields);
+        Ok(())
     }
 
     fn add_unwind_tables(&mut self) -> Result<()> {

@@ -3,13 +3,13 @@
 use sedge_codegen::convention::{Passing, Place};
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg, RegSet};
 use sedge_dag::module::{CodeModel, Definition};
-use sedge_dag::{AbiValue, Call, Op, Result, Role, Signature, Type, Value};
+use sedge_dag::{AbiValue, Call, Error, Op, Result, Role, Signature, Type, Value};
 use smallvec::SmallVec;
 
 use super::conventions::{Contract, SYSTEM_V, rules};
 use super::moves::moved_bytes;
 use crate::frame::adjust;
-use crate::reg::{INTS, RAX, RSP, VECTORS};
+use crate::reg::{INTS, R11, RAX, RSP, VECTORS};
 use crate::select::{Address, Selector};
 use crate::{Relocation, modifier, op};
 
@@ -23,23 +23,33 @@ impl<'a> Selector<'a> {
         &self.graph.calls[self.graph[value].detail as usize]
     }
 
+    #[inline]
+    pub(super) fn contract(&self, signature: &Signature) -> Result<Contract> {
+        Contract::of(&self.cx.module.runtime, signature)
+    }
+
     /// Selects a `Call`, an `Invoke` or a `TailCall`.
     pub(crate) fn select_call(&mut self, value: Value) -> Result<()> {
-        let signature = &self.call_at(value).signature;
-        let contract = Contract::of(signature)?;
+        let call = self.call_at(value);
+        if call.is_raise {
+            return self.select_raise(value);
+        } else if self.leaves_registers(value) {
+            return self.select_in_place(value);
+        }
+        let (signature, contract) = (&call.signature, self.contract(&call.signature)?);
         match self.graph[value].op {
             Op::TailCall => return self.select_tail_call(value, &contract),
-            Op::Invoke => self.emit_call(value, &contract),
+            Op::Invoke => self.emit_call(value, &contract)?,
             _ => {
-                self.emit_call(value, &contract);
-                self.receive_results(signature, &contract, self.cx.projections(value));
+                self.emit_call(value, &contract)?;
+                self.receive_results(value, signature, &contract, self.cx.projections(value));
             }
         }
         Ok(())
     }
 
     /// Passes the arguments and calls, leaving the results where the callee puts them.
-    pub(super) fn emit_call(&mut self, value: Value, contract: &Contract) {
+    pub(super) fn emit_call(&mut self, value: Value, contract: &Contract) -> Result<()> {
         let (graph, call) = (self.graph, self.call_at(value));
         let (callee, arguments) = (graph.operands(value)[0], &graph.operands(value)[1..]);
         let mut copies = Copies::new();
@@ -65,8 +75,25 @@ impl<'a> Selector<'a> {
         if let Some(slot) = self.abi.landing_stack.filter(|_| is_invoke) {
             self.store_to(Type::ADDRESS, Address::anchored(Anchor::Slot(slot)), RSP);
         }
+        let handler = self.handler_of(value);
+        handler.map_or(Ok(()), |handler| self.aim_record(handler))?;
+        // An unwinder brings back only the registers that System V preserves, and raising none.
+        let mut preserved = match handler {
+            Some(_) => RegSet::EMPTY,
+            None if is_invoke => contract.preserved & SYSTEM_V.callee_saved,
+            None => contract.preserved,
+        };
+        let (mut safepoint, mut patch) = (0, None);
+        if let Some(site) = call.safepoint {
+            let recorded = self.list_recorded(value, self.cx.mir.runtime.reported.len());
+            patch = self.patch(site, callee)?;
+            if patch.is_some() {
+                preserved = preserved.without(R11);
+            }
+            safepoint = self.new_safepoint(site, contract, recorded, &mut preserved);
+        }
 
-        let mut inst = self.direct_callee(callee).unwrap_or_else(|| {
+        let mut inst = patch.or_else(|| self.direct_callee(callee)).unwrap_or_else(|| {
             // Passing the arguments writes no memory that the program can see.
             if self.cx.can_fold_load(callee) {
                 self.address_of(&self.graph[callee]).apply(Inst::new(
@@ -80,13 +107,14 @@ impl<'a> Selector<'a> {
         });
         let uses =
             self.pass_registers(value, contract, &copies) | self.count_vectors(call, contract);
-        // An unwinder brings back only the registers that System V preserves.
-        let preserved =
-            if is_invoke { contract.preserved & SYSTEM_V.callee_saved } else { contract.preserved };
+        if inst.opcode == op::PATCH && inst.immediate != 0 && uses.contains(R11) {
+            return Err(Error::Unsupported("a patch point with an argument in `r11`".into()));
+        }
         let defs = self.clobbers(preserved);
         inst.extra = self.cx.mir.new_extra(Extra {
             uses,
             defs,
+            safepoint,
             detail: graph[value].detail,
             ..Extra::default()
         });
@@ -94,6 +122,7 @@ impl<'a> Selector<'a> {
             inst.modifiers |= modifier::NO_TRACK;
         }
         self.emit(inst);
+        Ok(())
     }
 
     /// The registers that are lost across a call whose callee gives back `preserved`.
@@ -224,6 +253,7 @@ impl<'a> Selector<'a> {
     /// Puts the stack back after a call, and moves the results into their projections' registers.
     pub(super) fn receive_results(
         &mut self,
+        call: Value,
         signature: &Signature,
         contract: &Contract,
         projections: impl Iterator<Item = Value>,
@@ -233,6 +263,9 @@ impl<'a> Selector<'a> {
             targets[self.graph[projection].detail as usize] = self.cx.assigned(projection);
         }
         self.take_results(signature, contract, &targets);
+        if self.call_at(call).safepoint.is_some() {
+            self.keep_recorded(call);
+        }
     }
 
     /// As [`Selector::receive_results`], given a register for each result that is wanted.

@@ -5,8 +5,10 @@
 
 use sedge_codegen::convention::{Arguments, ByReference, Results, Rules};
 use sedge_codegen::mir::RegSet;
-use sedge_dag::{Convention, Role, Signature};
+use sedge_dag::runtime::{ClientConvention, Runtime};
+use sedge_dag::{Convention, Error, Result, Role, Signature};
 
+use super::client;
 use crate::reg::*;
 
 pub const SYSTEM_V: Rules = Rules {
@@ -94,16 +96,28 @@ const WINDOWS: Rules = Rules {
     ..SYSTEM_V
 };
 
+/// What all of a client's conventions have in common; its registers are its own.
+pub(super) const CLIENT: Rules = Rules {
+    scalar_results: usize::MAX,
+    half_results: usize::MAX,
+    quad_results: usize::MAX,
+    stacked_results: 0,
+    role_registers: &[],
+    returned_address: None,
+    callee_saved: RegSet::EMPTY,
+    ..SYSTEM_V
+};
+
 /// The size of a return address.
 pub const RETURN_ADDRESS_BYTES: i32 = 8;
 /// The alignment of the stack at calls.
 pub const STACK_ALIGN: u32 = 16;
 
 #[inline]
-pub fn rules(convention: Convention) -> &'static Rules {
+pub fn rules(convention: Convention) -> &'static Rules<'static> {
     match convention {
-        Convention::C | Convention::SystemV => &SYSTEM_V,
-        Convention::AnyRegister | Convention::Client(_) => &SYSTEM_V,
+        Convention::C | Convention::SystemV | Convention::AnyRegister => &SYSTEM_V,
+        Convention::Client(_) => &CLIENT,
         Convention::Fast => &FAST,
         Convention::Tail => &TAIL,
         Convention::Cold => &COLD,
@@ -118,8 +132,14 @@ pub fn rules(convention: Convention) -> &'static Rules {
 }
 
 /// Whether the results of `signature`, split into legal parts, can be returned in registers.
-pub fn results_fit_registers(signature: &Signature) -> bool {
-    rules(signature.convention).results(signature).is_some()
+pub fn results_fit_registers(runtime: &Runtime, signature: &Signature) -> bool {
+    let fit = |rules: &Rules| rules.results(signature).is_some();
+    match signature.convention {
+        Convention::Client(index) => {
+            client::with_rules(&runtime.conventions[usize::from(index)], fit)
+        }
+        convention => fit(rules(convention)),
+    }
 }
 
 /// All that the two sides of a call agree on.
@@ -131,13 +151,68 @@ pub struct Contract {
     pub preserved: RegSet,
     /// How many bytes of arguments the callee removes from the stack.
     pub popped_bytes: i32,
+    /// The alignment of the stack at the call, if the convention has one of its own.
+    pub stack_align: Option<u32>,
+    /// Whether a collector finds the roots that are in preserved registers.
+    pub keeps_roots: bool,
 }
 
 impl Contract {
     /// The contract of a legalized signature.
-    pub fn of(signature: &Signature) -> sedge_dag::Result<Self> {
-        use sedge_dag::Error;
-        let rules = rules(signature.convention);
+    #[inline]
+    pub fn of(runtime: &Runtime, signature: &Signature) -> Result<Self> {
+        let mut contract = match signature.convention {
+            Convention::Client(index) => {
+                Self::of_client(&runtime.conventions[usize::from(index)], signature)
+            }
+            convention => Self::under(rules(convention), signature),
+        };
+        if let (Ok(contract), [_, ..]) = (&mut contract, &runtime.pinned[..]) {
+            let pinned = client::set_of(&runtime.pinned);
+            contract.preserved = contract.preserved - pinned;
+            let passed = contract.arguments.registers | contract.results.registers;
+            if let Some(reg) = (passed & pinned).first() {
+                return Err(Error::Unsupported(format!(
+                    "passing a value in the pinned `{}`",
+                    name(reg, 8)
+                )));
+            }
+        }
+        contract
+    }
+
+    #[inline(never)]
+    fn of_client(convention: &ClientConvention, signature: &Signature) -> Result<Self> {
+        if signature.named_params.is_some() {
+            return Err(Error::Unsupported(
+                "a variadic function under a client's convention".into(),
+            ));
+        }
+        let mut contract = client::with_rules(convention, |rules| {
+            if rules.results(signature).is_none() {
+                return Err(Error::Invalid("its convention has no register for a result".into()));
+            }
+            Self::under(&Rules { callee_pops: false, ..*rules }, signature)
+        })?;
+        let arguments = &mut contract.arguments;
+        let align = convention.stack_align.unwrap_or(STACK_ALIGN).max(STACK_ALIGN);
+        if convention.callee_pops {
+            arguments.stack_bytes = arguments.stack_bytes.next_multiple_of(align.into());
+            contract.popped_bytes = arguments.stack_bytes as i32;
+        }
+        if align > STACK_ALIGN {
+            arguments.stack_align = arguments.stack_align.max(align.into());
+            arguments.uses_memory = true;
+        }
+        Ok(Self {
+            stack_align: convention.stack_align,
+            keeps_roots: convention.keeps_roots,
+            ..contract
+        })
+    }
+
+    #[inline]
+    fn under(rules: &Rules, signature: &Signature) -> Result<Self> {
         let mut arguments = rules.arguments(signature);
         let Some(results) = rules.results(signature) else {
             return Err(Error::Internal("results that do not fit their registers".to_owned()));
@@ -154,7 +229,14 @@ impl Contract {
             (arguments.stack_bytes, arguments.uses_memory) = (popped_bytes as u64, true);
         }
         let preserved = rules.callee_saved - results.registers;
-        Ok(Self { arguments, results, preserved, popped_bytes })
+        Ok(Self {
+            arguments,
+            results,
+            preserved,
+            popped_bytes,
+            stack_align: None,
+            keeps_roots: false,
+        })
     }
 }
 
@@ -167,7 +249,11 @@ mod tests {
     fn contract(convention: Convention, params: usize, results: usize) -> Contract {
         let words = |count| std::iter::repeat_n(AbiValue::new(Type::I64), count);
         let (params, results) = (words(params).collect(), words(results).collect());
-        Contract::of(&Signature { convention, params, results, named_params: None }).unwrap()
+        Contract::of(
+            &Runtime::default(),
+            &Signature { convention, params, results, named_params: None },
+        )
+        .unwrap()
     }
 
     #[test]

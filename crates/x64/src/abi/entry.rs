@@ -4,7 +4,7 @@ use sedge_codegen::convention::Place;
 use sedge_codegen::mir::{Anchor, Inst, Reg, RegClass};
 use sedge_dag::{Block, Op, Result, Role, Type, Value};
 
-use super::conventions::{Contract, rules};
+use super::conventions::rules;
 use super::moves::{incoming, moved_bytes};
 use crate::op;
 use crate::reg::{RAX, RDX, RSP};
@@ -69,7 +69,12 @@ impl<'a> Selector<'a> {
             match self.graph[terminator].op {
                 Op::Invoke if self.graph.edges_from(from)[0].target == block => {
                     let signature = &self.call_at(terminator).signature;
-                    self.receive_results(signature, &Contract::of(signature)?, projections);
+                    self.receive_results(
+                        terminator,
+                        signature,
+                        &self.contract(signature)?,
+                        projections,
+                    );
                 }
                 Op::AsmGoto => self.receive_asm_results(terminator, projections)?,
                 _ => {}
@@ -145,12 +150,15 @@ impl<'a> Selector<'a> {
         match place {
             Place::Register(reg) => self.copy(ty, to, reg),
             Place::Stack(offset) => self.load_from(ty, to, incoming(offset as i64)),
-            Place::Stacked => unreachable!("only results are stacked"),
+            Place::Stacked | Place::Recorded => unreachable!("no parameter arrives there"),
         }
     }
 
     /// Takes the exception's address and the selector from where the unwinder leaves them.
-    pub(crate) fn select_landing(&mut self, value: Value) {
+    pub(crate) fn select_landing(&mut self, value: Value) -> Result<()> {
+        if let Some(depth) = self.graph.landing_pads[self.graph[value].detail as usize].handler {
+            return self.select_handler(value, depth);
+        }
         if let Some(slot) = self.abi.landing_stack {
             self.load_from(Type::ADDRESS, RSP, Address::anchored(Anchor::Slot(slot)));
         }
@@ -160,5 +168,6 @@ impl<'a> Selector<'a> {
                 self.copy(node.ty, reg, if node.detail == 0 { RAX } else { RDX });
             }
         }
+        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use sedge_codegen::convention::Place;
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg, RegSet};
 use sedge_dag::module::CodeModel;
+use sedge_dag::runtime::SafepointKind;
 use sedge_dag::{Error, Op, Result, Role, Type, Value};
 use smallvec::SmallVec;
 
@@ -108,11 +109,17 @@ impl Selector<'_> {
         let passes_own = |argument: Value, is_right: &dyn Fn(usize) -> bool| {
             graph[argument].op == Op::Argument && is_right(graph[argument].detail as usize)
         };
+        if call.safepoint.is_some_and(|site| site.kind != SafepointKind::Roots) {
+            return Some("has a record in the stack map");
+        }
         if self.cx.mir.returns_twice && !call.must_tail {
             return Some("leaves a frame that may be resumed");
         }
         if !(self.cx.mir.callee_saved - callee.preserved).is_empty() {
             return Some("preserves fewer registers than its caller");
+        }
+        if callee.stack_align.unwrap_or(STACK_ALIGN) > own.stack_align.unwrap_or(STACK_ALIGN) {
+            return Some("needs a stack that is better aligned than its caller's");
         }
         let is_ignored =
             own.results.places.is_empty() && !callee.results.places.contains(&Place::Stacked);
@@ -121,7 +128,11 @@ impl Selector<'_> {
         }
         let fits = match (own.popped_bytes, callee.popped_bytes) {
             (0, 0) => callee.arguments.stack_bytes <= own.arguments.stack_bytes,
-            (own, callee) => own != 0 && callee != 0,
+            // The return address moves by the difference, which must leave the stack aligned.
+            (own, popped) => {
+                (own - popped) % STACK_ALIGN as i32 == 0
+                    && callee.arguments.stack_bytes <= popped as u64
+            }
         };
         // A required call may leave wide vectors misaligned, which Sedge's callees do not mind.
         let is_aligned =
@@ -307,8 +318,9 @@ impl Selector<'_> {
         for (index, result) in own.iter().enumerate().take(results.len()) {
             results[index] = Some(self.temporary(result.ty));
         }
-        self.emit_call(value, callee);
+        self.emit_call(value, callee)?;
         self.take_results(signature, callee, &results);
+        self.keep_recorded(value);
         for (index, result) in own.iter().enumerate().rev() {
             let Some(&Some(from)) = results.get(index) else {
                 return Err(Error::Internal("a tail call with too few results".to_owned()));

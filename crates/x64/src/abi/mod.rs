@@ -5,18 +5,21 @@
 //! frame must provide is collected in `mir.frame` on the way.
 
 mod calls;
+pub(crate) mod client;
 pub(crate) mod conventions;
 mod entry;
 mod exits;
+mod handlers;
 mod moves;
 mod needs;
+mod safepoints;
 mod variadic;
 
 pub use conventions::results_fit_registers;
 pub(crate) use conventions::{Contract, RETURN_ADDRESS_BYTES, SYSTEM_V};
 pub(crate) use moves::{incoming, moved_bytes};
 use sedge_codegen::mir::{Reg, Slot};
-use sedge_dag::Type;
+use sedge_dag::{Type, Value};
 pub use variadic::{expand_va_arg, va_list_size};
 
 /// The `Extra::detail` of a call that has no node in the graph, and never unwinds.
@@ -46,4 +49,8 @@ pub struct State {
     has_wide_vectors: bool,
     /// Whether some terminator leaves results for its successors.
     has_result_edges: bool,
+    /// The words in which each statepoint in turn leaves the values that it records.
+    recording_slots: Vec<Slot>,
+    /// For a call and a constant that it records, the register that holds the constant meanwhile.
+    recorded_copies: std::collections::BTreeMap<(Value, Value), Reg>,
 }

@@ -5,8 +5,8 @@ use sedge_codegen::mir::{RegClass, RegSet, SlotData};
 use sedge_dag::module::{FramePointer, FunctionInfo, StackProtector};
 use sedge_dag::{Convention, Error, Op, Result, Type, Value};
 
-use super::State;
-use super::conventions::{Contract, STACK_ALIGN, rules};
+use super::conventions::{STACK_ALIGN, rules};
+use super::{State, client};
 use crate::reg::{INTS, R11, R12, R13, R14, R15, RAX, RBP, RBX, RSP};
 use crate::select::Selector;
 use crate::special::{Builtin, named_registers};
@@ -21,6 +21,7 @@ struct Survey {
     makes_calls: bool,
     forwards_arguments: bool,
     overwrites_arguments: bool,
+    deepest_handler: Option<u32>,
     /// Registers that a call or some assembly writes, and so cannot hold a pointer to the frame.
     contested: RegSet,
 }
@@ -36,9 +37,16 @@ impl<'a> Selector<'a> {
         if let Some(name) = self.target.refused_feature {
             return Err(Error::Unsupported(format!("the feature `{name}`")));
         }
-        self.abi = State { own: Contract::of(&self.graph.signature)?, ..State::default() };
-        let stack_align = self.cx.module.options.stack_align.unwrap_or(STACK_ALIGN);
-        self.cx.mir.frame = Needs { stack_align, outgoing_align: stack_align, ..Needs::default() };
+        if self.graph.signature.convention == Convention::AnyRegister {
+            return Err(Error::Unsupported("a function that is itself `anyregcc`".into()));
+        }
+        self.abi = State { own: self.contract(&self.graph.signature)?, ..State::default() };
+        let own_align = self.abi.own.stack_align.map(|align| align.min(STACK_ALIGN));
+        let stack_align = own_align.or(self.cx.module.options.stack_align).unwrap_or(STACK_ALIGN);
+        let outgoing_align = if own_align.is_some() { STACK_ALIGN } else { stack_align };
+        self.cx.mir.reserved = client::set_of(&self.cx.module.runtime.pinned);
+        self.cx.mir.runtime.popped_bytes = self.abi.own.popped_bytes as u32;
+        self.cx.mir.frame = Needs { stack_align, outgoing_align, ..Needs::default() };
         self.cx.mir.callee_saved = self.abi.own.preserved;
 
         let survey = self.survey()?;
@@ -46,20 +54,26 @@ impl<'a> Selector<'a> {
             self.choose_frame_registers(&survey)?;
             self.choose_canary(&survey);
         }
+        if let Some(depth) = survey.deepest_handler {
+            self.reserve_records(depth)?;
+        }
         if survey.forwards_arguments {
             self.keep_unnamed_registers();
         }
         if self.abi.starts_variadic_list {
             self.make_register_save_area();
         }
-        self.prepare_arguments(survey.overwrites_arguments);
+        // A collector does not update what the caller left on the stack.
+        self.prepare_arguments(survey.overwrites_arguments || !self.graph.managed.is_empty());
         Ok(())
     }
 
     fn survey(&mut self) -> Result<Survey> {
         let graph = self.graph;
-        let mut survey =
-            Survey { contested: self.abi.own.arguments.registers, ..Survey::default() };
+        let mut survey = Survey {
+            contested: self.abi.own.arguments.registers | self.cx.mir.reserved,
+            ..Survey::default()
+        };
         for value in (0..graph.value_count() as u32).map(Value::from_u32) {
             let node = &graph[value];
             self.abi.has_wide_vectors |= node.ty.is_vector() && node.ty.bytes() > 16;
@@ -80,11 +94,25 @@ impl<'a> Selector<'a> {
                         self.cx.mir.frame.spans_function = true;
                     }
                 }
-                Op::DynamicAlloca => (survey.is_dynamic, survey.has_alloca) = (true, true),
-                Op::StackRestore => survey.is_dynamic = true,
+                Op::DynamicAlloca | Op::StackRestore => {
+                    survey.has_alloca |= node.op == Op::DynamicAlloca;
+                    (survey.is_dynamic, self.cx.mir.frame.grows) = (true, true);
+                }
+                Op::HandlerRecord => {
+                    survey.deepest_handler = survey.deepest_handler.max(Some(node.detail))
+                }
+                Op::Landing => {
+                    let depth = graph.landing_pads[node.detail as usize].handler;
+                    survey.deepest_handler = survey.deepest_handler.max(depth);
+                }
                 Op::FrameAddress => survey.reads_frame_pointer = true,
                 Op::ReturnAddress => survey.reads_frame_pointer |= node.detail > 0,
                 Op::CompareExchange if node.ty == Type::NONE => {
+                    if self.cx.mir.reserved.contains(RBX) {
+                        return Err(Error::Unsupported(
+                            "a 16-byte atomic while `rbx` is pinned".into(),
+                        ));
+                    }
                     survey.contested = survey.contested.with(RBX);
                 }
                 Op::VaStart => self.abi.starts_variadic_list = true,
@@ -112,15 +140,17 @@ impl<'a> Selector<'a> {
         self.cx.mir.returns_twice |= call.returns_twice && op != Op::TailCall;
         self.cx.mir.frame.spans_function |= call.returns_twice;
 
-        let is_ordinary = matches!(signature.convention, Convention::C | Convention::Fast)
-            && signature.params.iter().all(|param| {
-                param.align <= STACK_ALIGN && !param.ty.is_vector() && !is_swift(param.role)
-            });
+        let is_ordinary = matches!(
+            signature.convention,
+            Convention::C | Convention::Fast | Convention::AnyRegister
+        ) && signature.params.iter().all(|param| {
+            param.align <= STACK_ALIGN && !param.ty.is_vector() && !is_swift(param.role)
+        });
         if is_ordinary && op != Op::TailCall {
             survey.makes_calls = true;
             return Ok(());
         }
-        let contract = Contract::of(signature)?;
+        let contract = self.contract(signature)?;
         if op == Op::TailCall && self.can_jump(value, &contract)? {
             survey.forwards_arguments |= call.must_tail && signature.named_params.is_some();
             survey.overwrites_arguments |= self.overwrites_arguments(value, &contract);
@@ -171,9 +201,10 @@ impl<'a> Selector<'a> {
             mir.frame.base_pointer = Some(base);
             mir.reserved = mir.reserved.with(base);
         }
-        // No convention passes arguments in both, and a variadic one uses neither.
-        let is_taken = self.abi.own.arguments.registers.contains(R11);
-        mir.frame.scratch = if is_taken { RBX } else { R11 };
+        // A variadic convention uses neither of the first two.
+        let free = INTS.without(RSP) - self.abi.own.arguments.registers - mir.reserved;
+        let scratch = [R11, RBX].into_iter().find(|&reg| free.contains(reg)).or(free.first());
+        mir.frame.scratch = scratch.ok_or_else(|| refusal("a register that holds no argument"))?;
         Ok(())
     }
 

@@ -181,6 +181,13 @@ fn expand_control(
             out.move_table_distance(distance, here);
             out.row(&Inst::new(op::ADD, 8, &[result, result, distance]), Target::None);
         }
+        op::PATCH => patch(inst, anchor, out),
+        op::RAISE => {
+            let past = [reg::RSP, Reg::MEMORY, Reg::NONE, Reg::NONE, inst.regs[0]];
+            let displacement = inst.immediate as i32;
+            out.row(&Inst { displacement, ..Inst::new(op::LEA, 8, &past) }, Target::None);
+            out.row(&Inst::new(op::JMP_INDIRECT, 8, &inst.regs[1..2]), Target::None);
+        }
         op::RESUME_POINT => resume_point(context, out),
         op::INLINE_ASM => out.inline_assembly(inst, context)?,
         opcode => {
@@ -206,6 +213,19 @@ fn branch(inst: &Inst, destination: sedge_asm::Label, out: &mut impl Sink) {
         }
         condition => out.jump(Some(condition), destination),
     }
+}
+
+fn patch(inst: &Inst, callee: Target, out: &mut impl Sink) {
+    if callee != Target::None {
+        out.call(false, Expression::new(callee, 0), Relocation::Plt);
+    } else if inst.immediate != 0 {
+        let address = Inst::new(op::MOVABS, 8, &[reg::R11]).with_immediate(inst.immediate);
+        out.row(&address, Target::None);
+        out.row(&Inst::new(op::CALL_INDIRECT, 8, &[reg::R11]), Target::None);
+    }
+    let mut nops = vec![0; inst.displacement as usize];
+    (crate::architecture::ARCHITECTURE.fill_with_nops)(&mut nops);
+    out.bytes(&nops);
 }
 
 /// The second word of the buffer at `rdi` is where a long jump resumes.

@@ -84,7 +84,9 @@ fn needs_clearing(
 
 /// Zeroes, before each return, the registers that neither hold a result nor are preserved.
 pub(super) fn clear_registers(target: &X64, subject: Subject<'_>, function: &mut Function) {
-    let preserved = rules(subject.graph.signature.convention).callee_saved.with(RSP);
+    let preserved = rules(subject.graph.signature.convention).callee_saved.with(RSP)
+        | function.callee_saved
+        | crate::abi::client::set_of(&subject.module.runtime.pinned);
     let clears_vectors =
         subject.info.cleared_registers == ClearedRegisters::All && target.has(Features::SSE);
     for block in function.blocks.keys() {

@@ -123,6 +123,19 @@ impl Frames for X64 {
         self.expand_deferred(frame, inst, insts);
     }
 
+    fn enter_handler(&self, frame: &Frame, height: u32, kept_at: u32, function: &mut Function) {
+        let mut code = Code { rule: function.unwind.framed, insts: &mut function.insts };
+        if code.rule.base == RSP {
+            code.set_rule(UnwindRule { offset: code.rule.offset - height as i32, ..code.rule });
+        }
+        code.lower(adjust(op::SUB_IMM, RSP, height.into()), height as i32);
+        if let Some(pointer) = frame.needs.frame_pointer {
+            let load = Inst::new(op::LOAD, 8, &[pointer, Reg::MEMORY]);
+            code.insts.push(based(load, RSP, kept_at as i32));
+        }
+        code.insts.extend(frame.needs.base_pointer.map(|base| Inst::copy(8, base, RSP)));
+    }
+
     fn finish(&self, subject: Subject<'_>, function: &mut Function) {
         if self.has(Features::AVX) && self.saved_width(subject) == 16 {
             finish::clear_upper_halves(subject, function);

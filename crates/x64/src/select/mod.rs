@@ -103,6 +103,12 @@ impl<'a> select::Selector<'a> for Selector<'a> {
             | Op::ReturnAddress
             | Op::ReturnAddressSlot
             | Op::VaStart
+            | Op::Reveal
+            | Op::Manage
+            | Op::KeepAlive
+            | Op::ReadPinned
+            | Op::WritePinned
+            | Op::HandlerRecord
             | Op::Trap
             | Op::DebugTrap => return self.select_special(value),
             Op::Intrinsic if let Some(builtin) = Builtin::of(node) => {

@@ -133,6 +133,7 @@ impl Selector<'_> {
             }
             Op::Freeze => self.graph[node.operand(0)].op != Op::Undef && node.ty != Type::F80,
             Op::Shuffle | Op::Extract => crate::vector::is_lowest_part(self.graph, node),
+            Op::Manage => self.is_managed_constant(value),
             Op::Bitcast => home_of(node.ty) == home_of(self.graph.ty(node.operand(0))),
             _ => false,
         }

@@ -32,7 +32,18 @@ impl Selector<'_> {
                     is_start,
                 });
             }
-            Op::Landing => self.select_landing(value),
+            Op::Landing => self.select_landing(value)?,
+            Op::HandlerRecord => self.select_handler_record(value)?,
+            Op::KeepAlive => self.select_keep_alive(node.operand(0)),
+            Op::Reveal | Op::Manage => {
+                let result = self.result(value);
+                self.move_to(result, node.operand(0));
+            }
+            Op::ReadPinned => {
+                let result = self.result(value);
+                self.copy(node.ty, result, Reg::physical(node.detail as u8));
+            }
+            Op::WritePinned => self.move_to(Reg::physical(node.detail as u8), node.operand(0)),
             Op::InlineAsm | Op::AsmGoto => self.select_asm(value)?,
             Op::Store => self.select_ordered_store(value),
             Op::AtomicRmw => self.select_atomic_rmw(value),

@@ -129,6 +129,11 @@ impl WalkState {
         Ok(())
     }
 
+    /// What the old `value`, of a legal type, has become, if it was needed.
+    pub(super) fn new_value(&self, value: Value) -> Option<Value> {
+        Some(self.terms[value.index()]).filter(|term| !term.is_none()).map(Term::value)
+    }
+
     fn find_sole_arguments(&mut self, old: &Graph) {
         self.sole_arguments.clear();
         self.sole_arguments.resize(old.value_count(), Value::NONE);

@@ -1,6 +1,8 @@
 //! Writing the allocated function: registers for operands, and the moves that the pieces of split
 //! webs, ties and edges call for.
 
+mod safepoints;
+
 use cranelift_entity::EntityRef;
 use sedge_dag::{Error, Result};
 
@@ -8,6 +10,7 @@ use super::assign::Assignment;
 use super::checker::{self, Step, Trace};
 use super::moves::{Move, Place, Scratch, Sequencer};
 use super::program::{Point, Program, Segment};
+use super::roots::Roots;
 use super::slots::SpillSlots;
 use super::webs::{WebId, Webs};
 use crate::mir::{
@@ -36,7 +39,7 @@ impl Rewriter {
     pub fn run(
         &mut self,
         program: &Program,
-        webs: &Webs,
+        (webs, roots): (&Webs, &Roots),
         assignment: &Assignment,
         function: &mut Function,
         machine: &dyn Machine,
@@ -51,7 +54,7 @@ impl Rewriter {
         function.insts.clear();
         let trace = verify.then(|| Trace::new(function));
         let mut writer =
-            Writer { state: self, program, webs, assignment, function, machine, trace };
+            Writer { state: self, program, webs, roots, assignment, function, machine, trace };
         writer.gather_split_webs();
         writer.gather_arguments();
         writer.write_blocks()?;
@@ -79,6 +82,7 @@ struct Writer<'a> {
     state: &'a mut Rewriter,
     program: &'a Program,
     webs: &'a Webs,
+    roots: &'a Roots,
     assignment: &'a Assignment,
     function: &'a mut Function,
     machine: &'a dyn Machine,
@@ -362,8 +366,11 @@ impl Writer<'_> {
             Some(0) => regs[0] != regs[1],
             Some(_) => true,
         };
-        let has_more = self.function.extra(original).is_some_and(|more| !more.operands.is_empty());
-        if is_tie_broken || has_more || original.opcode == Opcode::UNDEF {
+        let has_more = self
+            .function
+            .extra(original)
+            .is_some_and(|more| !more.operands.is_empty() || more.safepoint != 0);
+        if is_tie_broken || has_more || matches!(original.opcode, Opcode::UNDEF | Opcode::KEEP) {
             return false;
         }
         self.function.insts.push_mut(*original).regs = regs;
@@ -386,6 +393,10 @@ impl Writer<'_> {
                 written.location = original.location;
             }
             self.note(|| Step::Copy { inst: index, to: to.1 });
+            return Ok(());
+        } else if original.opcode == Opcode::KEEP {
+            let (reg, place) = (original.regs[0], self.place_at(original.regs[0], 2 * index));
+            self.note(|| Step::Holds { reg, place });
             return Ok(());
         }
 
@@ -420,11 +431,13 @@ impl Writer<'_> {
         if let Some(extra) = self.function.extra(&inst) {
             self.write_extra_operands(extra.operands, index);
         }
+        let safepoint = self.function.safepoint_index(&inst);
+        safepoint.map_or(Ok(()), |safepoint| self.report_roots(index, safepoint))?;
         self.note(|| Step::Inst { inst: index, written: Box::new(inst) });
         if inst.opcode != Opcode::UNDEF {
             self.function.insts.push(inst);
         }
-        Ok(())
+        safepoint.map_or(Ok(()), |safepoint| self.report_recorded(index, safepoint))
     }
 
     /// Copies an operand to the register of the `result` that it is tied to.
