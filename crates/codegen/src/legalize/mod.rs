@@ -102,6 +102,7 @@ impl Legalizer {
             .graph
             .managed
             .extend(self.managed.iter().filter_map(|&old| self.walk.new_value(old)));
+        rebuild.builder.graph.managed.sort_unstable();
         rebuild.builder.finish();
         rebuild.error.map_or(Ok(()), Err)
     }

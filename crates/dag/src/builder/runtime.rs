@@ -20,6 +20,11 @@ impl Builder<'_> {
     /// Adds a `Reveal` or a `Manage`, unless it repeats or undoes one since the last call.
     pub(super) fn add_conversion(&mut self, node: Node) -> Value {
         let source = self.graph[node.operand(0)];
+        if source.op == Op::Undef && node.op == Op::Manage {
+            // A collector would follow whatever a register happened to hold.
+            let null = self.int(Type::ADDRESS, 0);
+            return self.add_conversion(Node::new(node.op, node.ty, &[null]));
+        }
         let is_inverse = matches!(source.op, Op::Reveal | Op::Manage) && source.op != node.op;
         // What lies at a constant address does not move.
         let is_fixed = is_inverse && self.graph.home(source.operand(0)).is_none();

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::aggregates::Parts;
 use super::function::{Lowering, Outcome};
+use super::statepoints::Intrinsic;
 use super::{Callee, invalid, unsupported};
 use crate::ir::{
     self, AsmFlags, Attributes, BlockId, CallId, Constant, FunctionFlags, InstId, MemoryEffects,
@@ -19,7 +20,7 @@ pub(super) struct Site<'a> {
     pub inst: InstId,
     pub call: &'a ir::Call,
     pub arguments: &'a [ir::Value],
-    own: Attributes<'a>,
+    pub own: Attributes<'a>,
     declared: Attributes<'a>,
 }
 
@@ -55,6 +56,15 @@ impl<'a> Site<'a> {
     pub fn align(&self, position: usize) -> Option<u64> {
         self.param(position).align.map(ir::Align::bytes)
     }
+}
+
+/// What a call really calls, which for some intrinsics is named among their arguments.
+pub(super) struct Target {
+    pub callee: Value,
+    pub result: ir::TypeId,
+    /// The positions of its arguments; and that of the first unnamed one, if it is variadic.
+    pub arguments: std::ops::Range<usize>,
+    pub named: Option<usize>,
 }
 
 /// A call whose operands have been made.
@@ -95,6 +105,13 @@ impl<'a> Lowering<'a> {
         if self.expand_call(&site)? {
             return Ok(Outcome::Continues);
         }
+        if self.is_recorded(&site) {
+            let prepared = self.prepare_recorded(&site, None)?;
+            let node = self.builder.call_node(Op::Call, prepared.call, &prepared.operands);
+            let node = self.builder.add(node);
+            self.receive_recorded(&site, node, (prepared.result_address, prepared.error_slot))?;
+            return Ok(Outcome::Continues);
+        }
         let mut prepared = self.prepare_call(&site)?;
         if self.become_tail_call(&site, &mut prepared)? {
             let node = self.builder.call_node(Op::TailCall, prepared.call, &prepared.operands);
@@ -112,6 +129,8 @@ impl<'a> Lowering<'a> {
         match self.callee(site.call) {
             Callee::Intrinsic(intrinsic) => self.intrinsic(site, intrinsic)?,
             Callee::TargetIntrinsic => self.target_intrinsic(site)?,
+            Callee::Runtime(Intrinsic::Relocate | Intrinsic::Result) => self.token_user(site)?,
+            Callee::Runtime(_) => return Ok(false),
             Callee::Library(routine) => return self.library_call(site, routine),
             Callee::Plain => {
                 let Some(Constant::InlineAsm(asm)) =
@@ -127,24 +146,27 @@ impl<'a> Lowering<'a> {
 
     #[inline(always)]
     pub fn prepare_call(&mut self, site: &Site<'_>) -> Result<Prepared> {
-        if let Some(bundle) = self.body[site.call.bundles].first() {
-            return Err(unsupported(format_args!(
-                "the operand bundle `{}`",
-                self.body[bundle.tag].escape_ascii()
-            )));
-        }
-        let result = self.body[site.inst].ty;
+        let declared = self.source.types.signature(site.call.signature);
+        let named = declared.filter(|it| it.variadic).map(|it| it.params.len());
+        let (callee, result) = (self.address(site.call.callee, 1)?.0, self.body[site.inst].ty);
+        self.prepare_target(
+            site,
+            Target { callee, result, arguments: 0..site.arguments.len(), named },
+        )
+    }
+
+    #[inline(always)]
+    pub fn prepare_target(&mut self, site: &Site<'_>, target: Target) -> Result<Prepared> {
+        let Target { callee, result, arguments, named } = target;
         let mut signature =
             self.start_signature(site.call.convention, result, site.result_flags())?;
         let result_address = (!signature.params.is_empty()).then(|| self.temporary(result).0);
-        let mut operands = SmallVec::from_slice(&[self.address(site.call.callee, 1)?.0]);
+        let mut operands = SmallVec::from_slice(&[callee]);
         if let Some(address) = result_address {
             operands.push(address);
         }
-        let variadic =
-            self.source.types.signature(site.call.signature).filter(|declared| declared.variadic);
-        let (named, mut error_slot) = (variadic.map(|declared| declared.params.len()), None);
-        for (position, &argument) in site.arguments.iter().enumerate() {
+        let mut error_slot = None;
+        for (position, &argument) in (arguments.start..).zip(&site.arguments[arguments]) {
             if named == Some(position) {
                 signature.named_params = Some(signature.params.len() as u32);
             }
@@ -204,16 +226,7 @@ impl<'a> Lowering<'a> {
         result_address: Option<Value>,
         error_slot: Option<Value>,
     ) {
-        let call = self.builder.graph[node].detail as usize;
-        let mut results = Parts::new();
-        while let Some(result) = self.builder.graph.calls[call].signature.results.get(results.len())
-        {
-            let ty = result.ty;
-            results.push(self.builder.project(node, results.len() as u32, ty));
-        }
-        if let Some((slot, error)) = error_slot.and_then(|slot| Some((slot, results.pop()?))) {
-            self.builder.store(slot, error, Access::aligned(8));
-        }
+        let mut results = self.project_call(node, error_slot);
         if let [only] = results[..]
             && !self.source.types.is_aggregate(self.body[site.inst].ty)
         {
@@ -224,6 +237,22 @@ impl<'a> Lowering<'a> {
             results.push(address);
         }
         self.define(site.inst.into(), &results);
+    }
+
+    /// The results of the call `node`, but for the one that goes to `error_slot`.
+    #[inline(always)]
+    pub fn project_call(&mut self, node: Value, error_slot: Option<Value>) -> Parts {
+        let call = self.builder.graph[node].detail as usize;
+        let mut results = Parts::new();
+        while let Some(result) = self.builder.graph.calls[call].signature.results.get(results.len())
+        {
+            let ty = result.ty;
+            results.push(self.builder.project(node, results.len() as u32, ty));
+        }
+        if let Some((slot, error)) = error_slot.and_then(|slot| Some((slot, results.pop()?))) {
+            self.builder.store(slot, error, Access::aligned(8));
+        }
+        results
     }
 
     /// The types of the results of `inst`, which are too few to be kept in memory.

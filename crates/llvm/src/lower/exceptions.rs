@@ -23,7 +23,11 @@ impl Lowering<'_> {
         if !matches!(self.callee(site.call), Callee::Library(_)) && self.expand_call(&site)? {
             return self.continue_at(normal);
         }
-        let mut prepared = self.prepare_call(&site)?;
+        let is_recorded = self.is_recorded(&site);
+        let mut prepared = match is_recorded {
+            true => self.prepare_recorded(&site, Some(unwind))?,
+            false => self.prepare_call(&site)?,
+        };
         prepared.call.no_unwind = false;
         let returned = self.builder.new_block();
         let edges = [
@@ -33,7 +37,11 @@ impl Lowering<'_> {
         let node = self.builder.call_node(Op::Invoke, prepared.call, &prepared.operands);
         let node = self.builder.terminate(node, &edges);
         self.builder.begin_block(returned);
-        self.receive_results(&site, node, prepared.result_address, prepared.error_slot);
+        if is_recorded {
+            self.receive_recorded(&site, node, (prepared.result_address, prepared.error_slot))?;
+        } else {
+            self.receive_results(&site, node, prepared.result_address, prepared.error_slot);
+        }
         self.continue_at(normal)
     }
 
@@ -61,6 +69,9 @@ impl Lowering<'_> {
         });
         let node = Node::new(Op::Landing, Type::NONE, &[]).with_detail(pads.len() as u32 - 1);
         let node = self.builder.add(node);
+        if matches!(self.source[self.body[inst].ty], ir::Type::Token) {
+            return self.relocate(inst);
+        }
         let mut results = [(0, Type::ADDRESS), (1, Type::I32)]
             .map(|(index, ty)| self.builder.project(node, index, ty));
         let types = self.result_types(inst)?;

@@ -45,6 +45,7 @@ pub(super) struct State {
     /// The number of the file of each debug scope.
     pub files: HashMap<MetadataId, u32>,
     pub control: ControlFlow,
+    pub tokens: super::statepoints::Tokens,
     pub aliases: super::promises::SeenAliases,
 }
 
@@ -62,6 +63,7 @@ impl State {
         self.escapes.clear();
         self.exception_types.clear();
         self.files.clear();
+        self.tokens.clear();
         self.aliases.clear();
         self.control.reset(body);
     }

@@ -19,6 +19,7 @@ mod library;
 mod memory;
 mod promises;
 mod signatures;
+mod statepoints;
 mod symbols;
 mod tail_calls;
 mod values;
@@ -74,6 +75,7 @@ enum Callee {
     /// An intrinsic that only the target may know.
     TargetIntrinsic,
     Library(library::Routine),
+    Runtime(statepoints::Intrinsic),
 }
 
 impl ModuleMap {

@@ -40,6 +40,7 @@ fn convention(convention: CallingConvention) -> Result<Convention> {
         CallingConvention::FAST => Convention::Fast,
         CallingConvention::COLD => Convention::Cold,
         CallingConvention::TAIL => Convention::Tail,
+        CallingConvention::ANY_REG => Convention::AnyRegister,
         CallingConvention::GHC => Convention::Ghc,
         CallingConvention::PRESERVE_MOST => Convention::PreserveMost,
         CallingConvention::PRESERVE_ALL => Convention::PreserveAll,

@@ -157,7 +157,10 @@ impl<'a> ModuleLowering<'a> {
         self.module.symbols.reserve(source.globals.len());
         for global in source.globals.values() {
             let symbol = self.module.symbols.push(self.symbol_data(global));
-            let callee = if global.is_intrinsic() {
+            let callee = if let Some(intrinsic) = super::statepoints::resolve(&global.name) {
+                self.module.runtime.has_managed_pointers = true;
+                Callee::Runtime(intrinsic)
+            } else if global.is_intrinsic() {
                 intrinsics::resolve(source, global)
                     .map_or(Callee::TargetIntrinsic, Callee::Intrinsic)
             } else {

@@ -71,7 +71,9 @@ impl<'a> Selector<'a> {
     /// Whether the recorded operand `value` of `call` is copied to the frame. A statepoint may be
     /// read from far up the stack, where no register is at hand; roots are in the frame anyway.
     fn is_stored(&self, call: Value, value: Value) -> bool {
-        let is_root = self.graph[value].op == Op::Manage && !self.is_managed_constant(value);
+        let is_root = self.graph.managed.binary_search(&value).is_ok()
+            && self.graph.home(value).is_some()
+            && !self.is_managed_constant(value);
         let kind = self.call_at(call).safepoint.map(|site| site.kind);
         kind == Some(SafepointKind::Statepoint) && !is_root
     }

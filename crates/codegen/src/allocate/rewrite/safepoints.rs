@@ -1,5 +1,8 @@
 //! Saying where each value is while the call of a safepoint runs.
 
+use std::collections::BTreeSet;
+
+use sedge_dag::runtime::SafepointKind;
 use sedge_dag::{Error, Result};
 
 use super::Writer;
@@ -65,6 +68,14 @@ impl Writer<'_> {
             [RegClass::Int, RegClass::Vector].map(|c| self.machine.allocatable(c));
         let taken = self.assignment.occupancy.at(2 * inst + 1) & (ints | vectors);
         self.function.runtime.safepoints[index].live_registers = taken - lost;
+        if safepoint.site.kind == SafepointKind::Statepoint {
+            let reported = &self.function.runtime.reported;
+            let recorded: BTreeSet<_> =
+                reported[safepoint.recorded.range()].iter().map(|it| it.at).collect();
+            if !reported[safepoint.roots.range()].iter().all(|root| recorded.contains(&root.at)) {
+                return Err(Error::Internal("a root outlives a statepoint that omits it".into()));
+            }
+        }
         if safepoint.collects() {
             self.note(|| Step::Collect { safepoint: index });
         }

@@ -99,7 +99,7 @@ impl<'a> Lowering<'a> {
         )
     }
 
-    fn callee_name(&self, site: &Site<'_>) -> &'a [u8] {
+    pub(in crate::lower) fn callee_name(&self, site: &Site<'_>) -> &'a [u8] {
         let source = self.source;
         site.call.callee.as_global().map_or(&[], |callee| &source[callee].name)
     }
