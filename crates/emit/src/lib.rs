@@ -11,11 +11,13 @@ mod frames;
 mod load;
 mod object;
 mod placement;
+mod safepoints;
 mod stack_maps;
 
 pub use assembly::{AssemblyWriter, reference_names};
 pub use load::{Environment, LoadedSymbol, Program};
 pub use object::{Object, ObjectBuilder};
+pub use safepoints::{Root, Safepoint};
 
 /// A name, for a message.
 fn show(name: &[u8]) -> String {
