@@ -73,6 +73,7 @@ impl Object {
             memory: Memory::new(layout.size as usize, layout.align as usize).map_err(refused)?,
             registration: None,
             symbols: HashMap::new(),
+            safepoints: Vec::new(),
             unwind_tables: Vec::new(),
             resolvers: Vec::new(),
             constructors: Vec::new(),
@@ -105,6 +106,11 @@ impl Object {
             unsafe { __register_frame(table) };
             program.unwind_tables.push(table);
         }
+        for (section, mut safepoint) in self.placed_safepoints() {
+            safepoint.return_address += (program.memory.start() + layout.sections[section]) as u64;
+            program.safepoints.push(safepoint);
+        }
+        program.safepoints.sort_unstable_by_key(|safepoint| safepoint.return_address);
         if tells_debugger {
             let sections = self.loaded_sections().map(|(id, section)| {
                 let (memory, offset) = (&program.memory, layout.sections[id]);

@@ -20,6 +20,7 @@ use hashbrown::HashMap;
 use self::debugger::Registration;
 use self::memory::Memory;
 use self::thread_local::Storage;
+use crate::Safepoint;
 
 unsafe extern "C" {
     static environ: *const *const c_char;
@@ -58,6 +59,7 @@ pub struct Program {
     registration: Option<Registration>,
     memory: Memory,
     symbols: HashMap<Box<[u8]>, LoadedSymbol>,
+    safepoints: Vec<Safepoint>,
     unwind_tables: Vec<usize>,
     /// For each indirect function, its resolver and the offset of the word in its stub.
     resolvers: Vec<(usize, usize)>,
@@ -77,6 +79,11 @@ impl Program {
     /// All that has an [address](Program::address), in no order.
     pub fn symbols(&self) -> impl Iterator<Item = (&[u8], LoadedSymbol)> {
         self.symbols.iter().map(|(name, &symbol)| (&**name, symbol))
+    }
+
+    /// The safepoints of the module's functions, in the order of their return addresses.
+    pub fn safepoints(&self) -> &[Safepoint] {
+        &self.safepoints
     }
 
     /// Resolves indirect functions and runs constructors. Only the first call does anything.
