@@ -57,7 +57,7 @@ fn run(RunArguments { code, command }: RunArguments, mut threads: Threads) -> Re
     let input = Input::read(command[0].as_ref())?;
     let mut options = code.options();
     options.threads = options.threads.or_else(|| threads.claim_for(input.bytes().len()));
-    let program =
+    let mut program =
         Compiler::new(&options).with_log(&mut io::stderr()).load(input.bytes(), &input.name)?;
     // The program may end the process at any time, so other jobs get their turns back now.
     drop(threads);
