@@ -106,6 +106,8 @@ pub struct Call {
     pub cold: bool,
     /// What this site asks of the inliner, besides what the callee does.
     pub inlining: crate::module::Inlining,
+    /// The inliner has seen this call, and knew its callee.
+    pub is_judged: bool,
     /// The callee writes no memory that the caller can see.
     pub no_write: bool,
     /// An indirect call that control-flow protection is not to check.

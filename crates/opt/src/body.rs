@@ -1,7 +1,7 @@
 //! The function that a pass works on, with its survey, which is made at most once for each graph.
 
 use sedge_dag::module::FunctionInfo;
-use sedge_dag::rebuild::{Copier, CopierState, Survey};
+use sedge_dag::rebuild::{Copier, CopierState, Placement, Survey};
 use sedge_dag::{Builder, BuilderState, Graph, Module, Symbol, TargetInfo, Value};
 
 use crate::{Program, Remarks};
@@ -43,11 +43,19 @@ pub struct Rebuilder {
     generation: u64,
     builder: BuilderState,
     copier: CopierState,
+    /// The personality that inlined code has brought, and how many times over any has been inlined.
+    personality: Option<Symbol>,
+    depth: u32,
 }
 
 impl Rebuilder {
-    /// Forgets what was known, since another graph is at hand.
-    pub fn forget(&mut self) {
+    /// Forgets what was known, since another function is at hand.
+    pub fn begin_function(&mut self) {
+        (self.personality, self.depth) = (None, 0);
+        self.forget();
+    }
+
+    fn forget(&mut self) {
         (self.is_surveyed, self.has_loops) = (false, false);
         self.generation += 1;
     }
@@ -68,7 +76,7 @@ pub struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// `rebuilder` must have been told to forget whatever graph it had before.
+    /// `rebuilder` must have been told when this function began.
     pub fn new(context: Context<'a>, graph: &'a mut Graph, rebuilder: &'a mut Rebuilder) -> Self {
         Self { context, graph, rebuilder }
     }
@@ -87,6 +95,20 @@ impl<'a> Body<'a> {
         self.rebuilder.generation
     }
 
+    /// The function's personality, which may be that of code inlined into it.
+    pub fn personality(&self) -> Option<Symbol> {
+        self.context.info.personality.or(self.rebuilder.personality)
+    }
+
+    /// How many times over some of the function's code has been inlined.
+    pub fn depth(&self) -> u32 {
+        self.rebuilder.depth
+    }
+
+    pub fn adopt(&mut self, personality: Option<Symbol>, depth: u32) {
+        (self.rebuilder.personality, self.rebuilder.depth) = (personality, depth);
+    }
+
     pub fn survey(&mut self) -> (&Graph, &Survey) {
         (self.graph, self.rebuilder.survey(self.graph))
     }
@@ -103,12 +125,25 @@ impl<'a> Body<'a> {
     /// Replaces the graph by the one that `fill` makes of it. The copier's survey is the one that
     /// [`Body::survey`] gave.
     pub fn rebuild<T>(&mut self, fill: impl FnOnce(&mut Copier<'_, '_>) -> T) -> T {
+        self.rebuild_with(None, fill)
+    }
+
+    /// The same, with the variables of `placement` to read and write.
+    pub fn rebuild_with<T>(
+        &mut self,
+        placement: Option<&Placement>,
+        fill: impl FnOnce(&mut Copier<'_, '_>) -> T,
+    ) -> T {
         self.rebuilder.survey(self.graph);
         let Context { module, target, .. } = self.context;
         let Rebuilder { spare, survey, builder, copier, .. } = &mut *self.rebuilder;
         let mut builder = Builder::new(spare, builder, module, target, self.graph.value_count());
         builder.shares_across_calls = true;
-        let result = fill(&mut Copier::new(self.graph, survey, &mut builder, copier));
+        let mut copier = Copier::new(self.graph, survey, &mut builder, copier);
+        if let Some(placement) = placement.filter(|it| it.variable_count() > 0) {
+            copier.use_variables(placement);
+        }
+        let result = fill(&mut copier);
         builder.finish();
         std::mem::swap(self.graph, spare);
         self.rebuilder.forget();

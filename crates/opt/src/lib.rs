@@ -6,9 +6,21 @@
 //! that nothing depends on the number of threads.
 
 mod body;
+mod conditions;
+mod fold;
+mod inline;
+mod known;
+mod loops;
+mod memory;
+mod number;
 mod program;
+mod promote;
 mod remarks;
+mod selects;
 mod simplify;
+mod stores;
+mod tail_calls;
+mod thread;
 
 pub use body::{Body, Context, Rebuilder};
 pub use program::{Program, Summary};
@@ -18,4 +30,14 @@ pub use remarks::Remarks;
 #[derive(Default)]
 pub struct Passes {
     pub simplifier: simplify::Simplifier,
+    pub promoter: promote::Promoter,
+    pub inliner: inline::Inliner,
+    pub threader: thread::Threader,
+    pub converter: selects::Converter,
+    pub tail_calls: tail_calls::TailCalls,
+    pub numbering: number::Numbering,
+    pub dead_stores: stores::DeadStores,
+    pub shaping: loops::Shaping,
+    pub widening: loops::Widening,
+    pub hoisting: loops::Hoisting,
 }

@@ -34,9 +34,41 @@ pub(crate) static PASSES: &[Pass] = &[
         run: Run::Input(|job, work| job.front_end.lower(job, work)),
     },
     // With the middle end: first each function by itself,
+    tidying(PROMOTE),
     tidying(SIMPLIFY),
-    // and then callees before their callers.
+    // then callees before their callers,
+    optimizing(("inline", "copies callees in place of their calls", |it, body| {
+        it.inliner.run(body)
+    })),
+    optimizing(PROMOTE),
+    optimizing(SELECTS),
+    optimizing(THREAD),
+    optimizing((NUMBER.0, NUMBER.1, |it, body| it.numbering.run(body, false))),
+    optimizing(("inline", "inlines the calls that have become direct", |it, body| {
+        it.inliner.run_again(body)
+    })),
+    optimizing(("recursion", "turns self tail calls into loops", |it, body| {
+        it.tail_calls.make_loops(body)
+    })),
+    optimizing(("unroll", "unrolls short loops in full, and rotates others", |it, body| {
+        it.shaping.run(body)
+    })),
+    optimizing(PROMOTE),
+    optimizing(("widen", "widens the counters that loops extend", |it, body| {
+        it.widening.run(body)
+    })),
+    optimizing(("hoist", "moves invariant work, and stores, out of loops", |it, body| {
+        it.hoisting.run(body)
+    })),
+    optimizing(NUMBER),
+    optimizing(THREAD),
+    optimizing(("stores", "removes stores that nothing reads", |it, body| {
+        it.dead_stores.run(body)
+    })),
+    optimizing(SELECTS),
     optimizing(SIMPLIFY),
+    // and then the functions that are still needed.
+    finishing(("jumps", "turns tail calls into jumps", |it, body| it.tail_calls.make_jumps(body))),
     Pass {
         name: "legalize",
         summary: "rebuilds the graph from the types and operations that the target has",
@@ -117,9 +149,19 @@ pub(crate) static PASSES: &[Pass] = &[
     },
 ];
 
+const PROMOTE: MiddlePass =
+    ("promote", "turns the contents of stack slots into values", |it, body| it.promoter.run(body));
 const SIMPLIFY: MiddlePass =
-    ("simplify", "folds constants and branches, and merges blocks", |passes, body| {
-        passes.simplifier.run(body)
+    ("simplify", "folds constants and branches, and merges blocks", |it, body| {
+        it.simplifier.run(body)
+    });
+const SELECTS: MiddlePass =
+    ("selects", "turns short branches into selects", |it, body| it.converter.run(body));
+const THREAD: MiddlePass =
+    ("thread", "leads jumps past the branches that they settle", |it, body| it.threader.run(body));
+const NUMBER: MiddlePass =
+    ("number", "removes the loads, checks and calls whose outcomes are known", |it, body| {
+        it.numbering.run(body, true)
     });
 
 /// The passes that each function goes through, in order. Those of the middle end run only with
@@ -137,6 +179,10 @@ const fn tidying((name, summary, run): MiddlePass) -> Pass {
 
 const fn optimizing((name, summary, run): MiddlePass) -> Pass {
     Pass { name, summary, makes: Form::Graph, run: Run::Middle(Stage::Optimizing, run) }
+}
+
+const fn finishing((name, summary, run): MiddlePass) -> Pass {
+    Pass { name, summary, makes: Form::Graph, run: Run::Middle(Stage::Finishing, run) }
 }
 
 /// One step in compiling a function.
@@ -161,6 +207,8 @@ pub(crate) enum Stage {
     Tidying,
     /// Those that come after the same for the function's callees.
     Optimizing,
+    /// Those that would spoil a body for inlining.
+    Finishing,
     Output,
 }
 

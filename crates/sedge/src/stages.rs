@@ -50,7 +50,9 @@ impl Compiler<'_> {
             let job = opened.job(self.options, wave[index], None);
             self.run_passes(opened.name, &job, work, stages)?;
             let site = Site { file: opened.name, function: Some(job.name()), pass: "plan" };
-            let summarize = || Ok::<_, Failure>(work.with_body(&job, |_, body| Summary::new(body)));
+            let summary =
+                if stages[0] == Stage::Input { Summary::tidied } else { Summary::optimized };
+            let summarize = || Ok::<_, Failure>(work.with_body(&job, |_, body| summary(body)));
             self.timings.time(site.pass, || site.attempt(summarize))
         };
         let mut summaries = Vec::with_capacity(wave.len());
@@ -60,7 +62,7 @@ impl Compiler<'_> {
         })?;
         self.timings.time("plan", || {
             for (&function, summary) in wave.iter().zip(summaries) {
-                opened.program.put(function, summary);
+                opened.program.put(&mut opened.module, function, summary);
             }
         });
         Ok(())
@@ -76,7 +78,7 @@ impl Compiler<'_> {
     ) -> Result<(), Error> {
         let Opened { name: file, module, .. } = opened;
         let stages: &[Stage] = if module.options.middle_end {
-            &[Stage::Output]
+            &[Stage::Finishing, Stage::Output]
         } else {
             &[Stage::Input, Stage::Output]
         };
@@ -116,7 +118,7 @@ impl Compiler<'_> {
         let name = job.name();
         let is_shown =
             print_functions.is_empty() || print_functions.iter().any(|f| f.as_bytes() == name);
-        work.rebuilder.forget();
+        work.rebuilder.begin_function();
         if stages[0] != Stage::Input {
             self.timings.time("plan", || job.program.take(job.function, &mut work.graph));
         }

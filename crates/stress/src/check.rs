@@ -8,6 +8,7 @@ use crate::generate::ENTRY;
 use crate::interpret::{Stop, interpret};
 
 const CPUS: [&str; 3] = ["x86-64", "x86-64-v2", "x86-64-v3"];
+const MODES_PER_CPU: u8 = 6;
 
 /// One way to compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,13 +16,14 @@ pub struct Mode(u8);
 
 impl Mode {
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..12).map(Self)
+        (0..MODES_PER_CPU * CPUS.len() as u8).map(Self)
     }
 
-    /// Three modes that between them have each level, processor and number of registers. Four
-    /// seeds in a row cover every combination.
+    /// Three modes that between them have each level and processor, and both numbers of registers.
+    /// Six seeds in a row cover every combination.
     pub fn some(seed: u64) -> impl Iterator<Item = Self> {
-        (0..3).map(move |cpu| Self(4 * cpu + ((seed % 4) as u8 + cpu) % 4))
+        let turn = (seed % u64::from(MODES_PER_CPU)) as u8;
+        (0..3).map(move |cpu| Self(MODES_PER_CPU * cpu + (turn + cpu) % MODES_PER_CPU))
     }
 
     pub fn from_number(number: u8) -> Option<Self> {
@@ -33,25 +35,20 @@ impl Mode {
     }
 
     fn cpu(self) -> &'static str {
-        CPUS[usize::from(self.0 / 4)]
+        CPUS[usize::from(self.0 / MODES_PER_CPU)]
     }
 
     fn options(self) -> Options {
         let mut options = Options::default();
-        // In this order, any three in a row differ in both ways.
-        (options.opt_level, options.few_registers) = match self.0 % 4 {
-            0 => (OptLevel::Full, false),
-            1 => (OptLevel::Full, true),
-            2 => (OptLevel::None, false),
-            _ => (OptLevel::None, true),
-        };
+        options.opt_level = if self.0.is_multiple_of(3) { OptLevel::None } else { OptLevel::Full };
+        (options.middle_end, options.few_registers) = (self.0 % 3 == 2, self.0 % 2 == 1);
         (options.cpu, options.verify) = (Some(self.cpu().into()), true);
         options
     }
 
     /// Whether this machine can run the code.
     pub fn runs_here(self) -> bool {
-        match self.0 / 4 {
+        match self.0 / MODES_PER_CPU {
             0 => true,
             1 => is_x86_feature_detected!("sse4.2"),
             _ => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2"),
@@ -65,7 +62,8 @@ impl fmt::Display for Mode {
         let options = self.options();
         let level = if options.opt_level == OptLevel::None { 0 } else { 2 };
         let registers = if options.few_registers { " --few-registers" } else { "" };
-        write!(f, "-O{level} -mcpu={} --verify{registers}", self.cpu())
+        let middle_end = if options.middle_end { " --opt" } else { "" };
+        write!(f, "-O{level}{middle_end} -mcpu={} --verify{registers}", self.cpu())
     }
 }
 

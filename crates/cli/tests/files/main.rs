@@ -27,10 +27,11 @@ enum Mode {
     Error,
 }
 
-const MODES: [(&str, Mode); 7] = [
+const MODES: [(&str, Mode); 8] = [
     ("default", Mode::Object(&[])),
     ("O0", Mode::Object(&["-O0"])),
     ("few-registers", Mode::Object(&["--few-registers"])),
+    ("opt", Mode::Object(&["--opt"])),
     ("assembly", Mode::Assembly),
     ("run", Mode::Run),
     ("check", Mode::Check),

@@ -180,7 +180,7 @@ impl Builder<'_> {
     }
 
     /// If a jump to `target` was the last thing made, takes it away, so that its block goes on.
-    pub(crate) fn take_back_jump(&mut self, target: Block) -> bool {
+    pub fn take_back_jump(&mut self, target: Block) -> bool {
         let graph = &mut *self.graph;
         let is_jump = graph.edges.last().is_some_and(|edge| edge.target == target)
             && graph.entries.pop_if(|last| last.node.op == Op::Jump).is_some();

@@ -166,6 +166,12 @@ impl<'a, 'b> Copier<'a, 'b> {
         new
     }
 
+    /// Whether the old `value`, whose block is copied only once, has become anything yet.
+    #[inline]
+    pub fn is_defined(&self, value: Value) -> bool {
+        !self.state.values[value.index()].is_none()
+    }
+
     /// Makes `new` stand for the old `value` from here on.
     #[inline]
     pub fn define(&mut self, value: Value, new: Value) {

@@ -119,16 +119,22 @@ impl Lowering<'_> {
     }
 
     pub fn resume(&mut self, operand: ir::Value) -> Result<()> {
-        let exception =
-            self.parts(operand)?.first().copied().filter(|&first| self.builder.ty(first).is_int());
+        let parts = self.parts(operand)?;
+        let [exception, selector] = [0, 1]
+            .map(|index| parts.get(index).copied().filter(|&it| self.builder.ty(it).is_int()));
         let exception =
             exception.ok_or_else(|| invalid("`resume` needs the address of an exception"))?;
-        let operands = [
+        let mut operands = vec![
             self.builder.runtime("_Unwind_Resume"),
             self.builder.resize(Op::ZExt, Type::ADDRESS, exception),
         ];
-        let signature =
-            Signature { params: [AbiValue::new(Type::ADDRESS)][..].into(), ..Signature::default() };
+        // Where this body is inlined under an `invoke`, the caller's pad needs the selector too.
+        if self.builder.module.options.middle_end {
+            let selector = selector.unwrap_or_else(|| self.builder.zero(Type::I32));
+            operands.push(self.builder.resize(Op::ZExt, Type::I32, selector));
+        }
+        let params = operands[1..].iter().map(|&it| AbiValue::new(self.builder.ty(it))).collect();
+        let signature = Signature { params, ..Signature::default() };
         let call = Call { signature, no_return: true, cold: true, ..Call::default() };
         let node = self.builder.call_node(Op::Call, call, &operands);
         self.builder.add(node);

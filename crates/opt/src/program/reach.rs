@@ -1,7 +1,7 @@
 //! Which definitions are needed: those that others can see, and all that those mention.
 
 use cranelift_entity::EntityRef;
-use sedge_dag::module::Definition;
+use sedge_dag::module::{Definition, SymbolData};
 use sedge_dag::runtime::ChainHead;
 use sedge_dag::{Module, Symbol};
 
@@ -16,6 +16,7 @@ pub(super) struct Reach {
     /// The members of each comdat that is yet to be reached. A linker may keep this module's group
     /// in place of another's, so it is whole or absent.
     groups: Vec<Vec<Symbol>>,
+    group_sizes: Vec<u32>,
     pending: Vec<Symbol>,
 }
 
@@ -25,11 +26,13 @@ impl Reach {
             is_reached: vec![false; module.symbols.len()],
             is_exposed: vec![false; module.symbols.len()],
             groups: vec![Vec::new(); module.comdats.len()],
+            group_sizes: vec![0; module.comdats.len()],
             pending: Vec::new(),
         };
         for (symbol, data) in module.symbols.iter() {
             if let Some(comdat) = data.comdat {
                 reach.groups[comdat.index()].push(symbol);
+                reach.group_sizes[comdat.index()] += 1;
             }
             if !data.may_be_dropped() && !matches!(data.definition, Definition::Elsewhere) {
                 reach.expose(symbol);
@@ -61,6 +64,11 @@ impl Reach {
 
     pub fn is_exposed(&self, symbol: Symbol) -> bool {
         self.is_exposed[symbol.index()]
+    }
+
+    /// Whether nothing but a mention of it keeps this symbol.
+    pub fn stands_alone(&self, data: &SymbolData) -> bool {
+        data.comdat.is_none_or(|comdat| self.group_sizes[comdat.index()] == 1)
     }
 
     /// The next reached function. Definitions that are only borrowed count if `follows_borrowed`.

@@ -32,6 +32,11 @@ pub(super) struct Body<'a> {
     pub available: Vec<Val>,
     /// The buffers that may be read and written.
     pub buffers: Vec<String>,
+    /// The name of the block being written.
+    pub label: String,
+    /// How many conditionals and loops surround this point, and the counters of those loops.
+    pub nesting: usize,
+    pub counters: Vec<Val>,
     names: u32,
 }
 
@@ -43,7 +48,20 @@ impl<'a> Body<'a> {
         rng: &'a mut Rng,
     ) -> Self {
         let (text, available, buffers) = (String::new(), Vec::new(), vec!["@buffer".to_owned()]);
-        Self { rng, palette, signature, callees, text, available, buffers, names: 0 }
+        let (label, nesting, counters) = (String::new(), 0, Vec::new());
+        Self {
+            rng,
+            palette,
+            signature,
+            callees,
+            text,
+            available,
+            buffers,
+            label,
+            nesting,
+            counters,
+            names: 0,
+        }
     }
 
     pub fn one_in(&mut self, count: u8) -> bool {
@@ -155,10 +173,11 @@ impl<'a> Body<'a> {
 
     /// Writes one computation or effect.
     pub fn statement(&mut self) {
-        match self.rng.u8(..14) {
+        match self.rng.u8(..if self.palette.is_structured { 24 } else { 14 }) {
             0..2 => self.store(),
             2 => self.other_memory_effect(),
             3 if !self.callees.is_empty() => self.call(),
+            14.. => self.structured_statement(),
             _ => {
                 let ty = self.any_type();
                 self.compute(ty);

@@ -17,6 +17,8 @@ pub(super) struct Signature {
     params: Vec<(Ty, &'static str)>,
     /// Whether a last parameter is a copy of some memory.
     copies_memory: bool,
+    /// Whether a parameter leads into one of the caller's buffers.
+    shares_memory: bool,
     /// One is returned as it is, and any other number as a structure.
     results: Vec<Ty>,
 }
@@ -28,6 +30,7 @@ impl Signature {
             convention: "ccc",
             params: Vec::new(),
             copies_memory: false,
+            shares_memory: false,
             results: vec![Ty::I64],
         }
     }
@@ -52,7 +55,15 @@ impl Signature {
             }
         };
         let copies_memory = convention == "ccc" && rng.u8(..4) == 0;
-        Self { name: format!("f{index}"), convention, params, copies_memory, results }
+        let shares_memory = palette.is_structured && rng.bool();
+        Self {
+            name: format!("f{index}"),
+            convention,
+            params,
+            copies_memory,
+            shares_memory,
+            results,
+        }
     }
 
     pub fn is_entry(&self) -> bool {
@@ -73,7 +84,7 @@ impl Signature {
 
     /// The convention, the result, the name and the given `arguments`, as calls and definitions
     /// have them.
-    fn spell(&self, arguments: &[Val], memory: &str) -> String {
+    fn spell(&self, arguments: &[Val], memory: &str, shared: &str) -> String {
         let spelled = self
             .params
             .iter()
@@ -81,7 +92,8 @@ impl Signature {
             .map(|((ty, attribute), it)| format!("{ty} {attribute}{}", it.text));
         let copied =
             self.copies_memory.then(|| format!("ptr byval([{COPIED_SIZE} x i8]) align 8 {memory}"));
-        let list: Vec<String> = spelled.chain(copied).collect();
+        let shared = self.shares_memory.then(|| format!("ptr {shared}"));
+        let list: Vec<String> = spelled.chain(shared).chain(copied).collect();
         format!("{} {} @{}({})", self.convention, self.result_type(), self.name, list.join(", "))
     }
 }
@@ -92,7 +104,8 @@ impl<'a> Body<'a> {
         let params = &self.signature.params;
         self.available =
             params.iter().map(|&(ty, _)| Val { text: self.fresh_name(), ty }).collect();
-        let spelled = self.signature.spell(&self.available, "%copy");
+        let spelled = self.signature.spell(&self.available, "%copy", "%shared");
+        self.buffers.extend(self.signature.shares_memory.then(|| "%shared".to_owned()));
         if self.signature.copies_memory {
             let ty = Ty::int(8 * COPIED_SIZE);
             self.define(ty, format_args!("load {ty}, ptr %copy, align 8"));
@@ -100,14 +113,21 @@ impl<'a> Body<'a> {
         }
         let attributes =
             self.pick(&["", "", "", "optsize", "minsize optsize", r#""frame-pointer"="all""#]);
-        format!("define {spelled} noinline {attributes} personality ptr @__gxx_personality_v0 {{\n")
+        let (linkage, inlining) = match self.palette.is_structured && !self.signature.is_entry() {
+            true => (self.pick(&["", "internal"]), self.pick(&["", "alwaysinline", "noinline"])),
+            false => ("", "noinline"),
+        };
+        format!(
+            "define {linkage} {spelled} {inlining} {attributes} personality ptr @__gxx_personality_v0 {{\n"
+        )
     }
 
     /// Computes the arguments of a call to some later function, and gives all after its keyword.
     pub fn prepare_call(&mut self, callee: &Signature) -> String {
         let arguments: Vec<Val> = callee.params.iter().map(|&(ty, _)| self.operand(ty)).collect();
         let memory = if callee.copies_memory { self.address(8) } else { String::new() };
-        callee.spell(&arguments, &memory)
+        let shared = self.buffers[self.rng.usize(..self.buffers.len())].clone();
+        callee.spell(&arguments, &memory, &shared)
     }
 
     pub fn any_callee(&mut self) -> &'a Signature {
@@ -138,7 +158,9 @@ impl<'a> Body<'a> {
 
     pub fn write_return(&mut self) {
         let (own, ty) = (self.signature, self.signature.result_type());
-        let is_alike = |callee: &&Signature| callee.results == own.results && !callee.copies_memory;
+        let is_alike = |callee: &&Signature| {
+            callee.results == own.results && !callee.copies_memory && !callee.shares_memory
+        };
         let result = if own.is_entry() {
             let whole = self.private(Ty::int(1024), "load i1024, ptr @buffer");
             self.observe(&whole);

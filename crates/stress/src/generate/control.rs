@@ -37,6 +37,9 @@ impl Body<'_> {
         self.line(
             "%scratch0 = alloca [128 x i8], align 16\n  %scratch1 = alloca [128 x i8], align 16",
         );
+        if self.palette.is_structured {
+            self.add_variables();
+        }
         if self.one_in(2) {
             self.add_local_buffer();
         }
@@ -123,6 +126,7 @@ impl Body<'_> {
 
     fn write_block(&mut self, block: usize, plans: &mut [Plan]) {
         let mut first = 0;
+        self.label = format!("%b{block}");
         if block > 0 {
             let dominators = (0..block).filter(|other| plans[block].dominators >> other & 1 != 0);
             self.available = dominators.flat_map(|other| plans[other].defined.clone()).collect();
@@ -140,10 +144,10 @@ impl Body<'_> {
         for (position, &next) in successors.iter().enumerate() {
             let repeats = successors.iter().filter(|&&other| other == next).count();
             if !successors[..position].contains(&next) {
-                self.feed_phis(block, &mut plans[next], repeats);
+                self.feed_phis(&mut plans[next], repeats);
             }
         }
-        self.write_ending(plans[block].ending, &successors, block, plans);
+        self.write_ending(plans[block].ending, &successors, plans);
         plans[block].defined = self.available.split_off(first);
         plans[block].text = std::mem::take(&mut self.text);
     }
@@ -155,8 +159,8 @@ impl Body<'_> {
         self.line("call void @__cxa_end_catch()");
     }
 
-    /// Gives each phi of `next` a value for the `edges` from `block`.
-    fn feed_phis(&mut self, block: usize, next: &mut Plan, edges: usize) {
+    /// Gives each phi of `next` a value for the `edges` from here.
+    fn feed_phis(&mut self, next: &mut Plan, edges: usize) {
         let siblings: Vec<Val> = next.phis.iter().map(|(phi, _)| phi.clone()).collect();
         for (phi, incoming) in &mut next.phis {
             let sibling = &siblings[self.rng.usize(..siblings.len())];
@@ -170,17 +174,12 @@ impl Body<'_> {
                 }
                 _ => self.operand(phi.ty),
             };
-            incoming.extend(std::iter::repeat_n(format!("[{}, %b{block}]", value.text), edges));
+            incoming
+                .extend(std::iter::repeat_n(format!("[{}, {}]", value.text, self.label), edges));
         }
     }
 
-    fn write_ending(
-        &mut self,
-        ending: Ending,
-        successors: &[usize],
-        block: usize,
-        plans: &mut [Plan],
-    ) {
+    fn write_ending(&mut self, ending: Ending, successors: &[usize], plans: &mut [Plan]) {
         let label = |position: usize| format!("label %b{}", successors[position]);
         match ending {
             Ending::Return => self.write_return(),
@@ -218,7 +217,7 @@ impl Body<'_> {
                 let takers =
                     plans[successors[0]].phis.iter_mut().filter(|(phi, _)| callee.returns(phi.ty));
                 for entry in takers.filter_map(|(_, incoming)| incoming.last_mut()) {
-                    *entry = format!("[{name}, %b{block}]");
+                    *entry = format!("[{name}, {}]", self.label);
                 }
             }
         }

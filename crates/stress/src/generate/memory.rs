@@ -21,7 +21,7 @@ impl Body<'_> {
         self.buffers.push(buffer);
     }
 
-    fn copy(&mut self, name: &str, to: &str, from: &str, length: &str) {
+    pub fn copy(&mut self, name: &str, to: &str, from: &str, length: &str) {
         self.line(format_args!(
             "call void @llvm.{name}.p0.p0.i64(ptr {to}, ptr {from}, i64 {length}, i1 false)"
         ));

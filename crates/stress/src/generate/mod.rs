@@ -10,6 +10,7 @@ mod control;
 mod floats;
 mod integers;
 mod memory;
+mod structured;
 mod types;
 mod vectors;
 
@@ -59,6 +60,8 @@ struct Palette {
     /// Whether frames may grow as they run. They may then need a base pointer, so no convention
     /// may take every register.
     has_dynamic_frames: bool,
+    /// Whether functions have variables, conditionals and loops, and may be inlined.
+    is_structured: bool,
 }
 
 impl Palette {
@@ -70,7 +73,7 @@ impl Palette {
         for _ in 0..vectors {
             types.extend([Ty::random_vector(rng); 3]);
         }
-        Self { types, has_dynamic_frames: rng.u8(..3) > 0 }
+        Self { types, has_dynamic_frames: rng.u8(..3) > 0, is_structured: rng.bool() }
     }
 
     fn pick(&self, rng: &mut Rng) -> Ty {

@@ -1,0 +1,143 @@
+//! What the inliner needs to know of a body: its cost, and what stands in the way of copying it.
+
+use cranelift_entity::EntityRef;
+use sedge_dag::rebuild::Survey;
+use sedge_dag::{Convention, Graph, Op, Role, Value};
+
+use crate::Context;
+use crate::program::direct_callee;
+
+/// What a call costs, besides one for each argument.
+pub(super) const CALL_COST: u32 = 5;
+
+/// A summary of one function's graph.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Profile {
+    /// About how many instructions it becomes.
+    pub cost: u32,
+    pub frame_size: u64,
+    /// Why it is never inlined.
+    pub obstacle: Option<&'static str>,
+    /// Why it is inlined only if it must be.
+    pub drawback: Option<&'static str>,
+    pub has_calls: bool,
+    pub has_pads: bool,
+    pub resumes: bool,
+    pub grows_stack: bool,
+    /// Whether a check of it calls a routine, which no landing pad could be given.
+    pub has_calling_checks: bool,
+    pub has_guarded_slots: bool,
+    /// Whether it passes vectors, which is done differently with other features.
+    pub passes_vectors: bool,
+}
+
+impl Profile {
+    pub fn new(context: Context<'_>, graph: &Graph, survey: &Survey) -> Self {
+        let mut profile = Self { obstacle: obstacle(context, graph), ..Self::default() };
+        for slot in graph.slots.values() {
+            profile.frame_size = profile.frame_size.saturating_add(slot.size);
+            profile.has_guarded_slots |= slot.is_guarded;
+        }
+        for value in (0..graph.value_count()).map(Value::new) {
+            if survey.uses.is_live(value) && graph.home(value).is_some() {
+                profile.cost = profile.cost.saturating_add(cost_of(graph, value));
+                profile.note(context, graph, value);
+            }
+        }
+        profile
+    }
+
+    #[inline]
+    fn note(&mut self, context: Context<'_>, graph: &Graph, value: Value) {
+        let node = &graph[value];
+        let obstacle = match node.op {
+            Op::Call | Op::Invoke | Op::TailCall => {
+                let call = &graph.calls[node.detail as usize];
+                let signature = &call.signature;
+                self.has_calls = true;
+                self.resumes |= super::resumed(graph, value).is_some();
+                self.passes_vectors |=
+                    signature.params.iter().chain(&signature.results).any(|it| it.ty.is_vector());
+                match node.op {
+                    _ if call.returns_twice => "it calls a function that returns twice",
+                    _ if call.no_duplicate => "it has a call that must not be copied",
+                    Op::TailCall if is_jump_promised(graph, value) => "it has a required tail call",
+                    _ if direct_callee(graph, node) == Some(context.function) => "it is recursive",
+                    _ => return,
+                }
+            }
+            Op::Landing if graph.landing_pads[node.detail as usize].handler.is_none() => {
+                return self.has_pads = true;
+            }
+            Op::Landing | Op::HandlerRecord => "it has handlers",
+            Op::Check => return self.has_calling_checks |= graph.operands(value).len() > 1,
+            Op::IndirectBranch => "it has a computed jump",
+            Op::DynamicAlloca => {
+                self.grows_stack = true;
+                return self.drawback = Some("it allocates on the stack as it runs");
+            }
+            Op::FrameAddress | Op::ReturnAddress | Op::ReturnAddressSlot => {
+                return self.drawback = Some("it looks at its own frame");
+            }
+            _ => return,
+        };
+        self.obstacle = self.obstacle.or(Some(obstacle));
+    }
+}
+
+/// Whether the program may rely on the `TailCall` `call` to take no stack.
+pub(super) fn is_jump_promised(graph: &Graph, call: Value) -> bool {
+    use Convention::{Client, Ghc, SwiftTail, Tail};
+    let call = &graph.calls[graph[call].detail as usize];
+    call.must_tail || matches!(call.signature.convention, Tail | SwiftTail | Ghc | Client(_))
+}
+
+fn obstacle(context: Context<'_>, graph: &Graph) -> Option<&'static str> {
+    let (info, signature) = (context.info, &graph.signature);
+    let is_plain = |role| matches!(role, Role::Plain | Role::ByValue { .. } | Role::ResultAddress);
+    Some(match () {
+        _ if info.is_unoptimized => "it is not to be optimized",
+        _ if !context.module.symbols[context.function].is_faithful() => {
+            "another definition may take its place"
+        }
+        _ if !info.labels.is_empty() => "the address of one of its blocks is taken",
+        _ if info.is_naked
+            || info.prefix.is_some()
+            || info.prologue.is_some()
+            || info.realign_stack.is_some() =>
+        {
+            "it has a prologue of its own"
+        }
+        _ if signature.named_params.is_some() => "it is variadic",
+        _ if !signature.params.iter().all(|param| is_plain(param.role)) => {
+            "it takes a special register"
+        }
+        _ => return None,
+    })
+}
+
+/// About how many instructions the placed node `value` becomes.
+#[inline]
+pub(super) fn cost_of(graph: &Graph, value: Value) -> u32 {
+    let node = &graph[value];
+    match node.op {
+        Op::Argument | Op::Param | Op::Project | Op::Jump | Op::Return | Op::Unreachable => 0,
+        Op::LifetimeStart | Op::LifetimeEnd | Op::Freeze | Op::Trunc | Op::ZExt | Op::Bitcast => 0,
+        Op::Reveal | Op::Manage | Op::KeepAlive => 0,
+        // Most such sums become part of an address.
+        Op::Add
+            if node.ty == sedge_dag::Type::ADDRESS && graph.constant(node.operand(1)).is_some() =>
+        {
+            0
+        }
+        Op::Call | Op::Invoke | Op::TailCall => CALL_COST + graph.operands(value).len() as u32 - 1,
+        Op::MemCopy | Op::MemMove | Op::MemSet
+            if graph.constant(node.operand(2)).is_some_and(|size| size <= 64) =>
+        {
+            3
+        }
+        Op::MemCopy | Op::MemMove | Op::MemSet | Op::MemCompare | Op::MemEqual => CALL_COST + 2,
+        Op::Switch => 2 + graph.cases(node).len() as u32,
+        _ => 1,
+    }
+}
