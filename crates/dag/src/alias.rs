@@ -5,6 +5,8 @@
 //! the whole program. Scopes, and all that is promised of arguments, hold for one run of one
 //! function, so they are dropped when its body is inlined or made into a loop.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -43,8 +45,8 @@ pub struct Pointee {
 /// The alias information of one function.
 #[derive(Clone, Debug, Default)]
 pub struct Aliases {
-    classes: Vec<AliasClass>,
-    numbers: HashMap<AliasClass, u32>,
+    /// Shared, since most rebuilds add none.
+    classes: Option<Arc<Classes>>,
     /// The scopes of each domain. Accesses are apart if one is apart from all of the other's scopes
     /// in some domain.
     pub domains: Vec<u64>,
@@ -54,15 +56,18 @@ pub struct Aliases {
     pub sums_stay_in_objects: bool,
 }
 
+#[derive(Clone, Debug, Default)]
+struct Classes {
+    list: Vec<AliasClass>,
+    numbers: HashMap<AliasClass, u32>,
+}
+
 impl Aliases {
     const CLIENT_ROOT: AliasStep = AliasStep { name: u64::MAX, offset: 0 };
 
     #[inline]
     pub fn clear(&mut self) {
-        if !self.classes.is_empty() {
-            self.classes.clear();
-            self.numbers.clear();
-        }
+        self.classes = None;
         self.domains.clear();
         self.arguments.clear();
         self.sums_stay_in_objects = false;
@@ -70,15 +75,17 @@ impl Aliases {
 
     /// The number of `class`; or zero, if there are too many.
     pub fn number(&mut self, class: &AliasClass) -> u32 {
-        if let Some(&known) = self.numbers.get(class) {
+        let classes = self.classes.get_or_insert_default();
+        if let Some(&known) = classes.numbers.get(class) {
             return known;
         }
-        if self.classes.len() as u32 == Access::MAX_ALIAS_CLASS || *class == AliasClass::default() {
+        if classes.list.len() as u32 == Access::MAX_ALIAS_CLASS || *class == AliasClass::default() {
             return 0;
         }
-        self.classes.push(class.clone());
-        self.numbers.insert(class.clone(), self.classes.len() as u32);
-        self.classes.len() as u32
+        let Classes { list, numbers } = Arc::make_mut(classes);
+        list.push(class.clone());
+        numbers.insert(class.clone(), list.len() as u32);
+        list.len() as u32
     }
 
     /// The class of a client's region, given its number and then those of the regions around it.
@@ -103,7 +110,7 @@ impl Aliases {
 
     #[inline]
     pub fn class(&self, number: u32) -> Option<&AliasClass> {
-        self.classes.get((number as usize).wrapping_sub(1))
+        self.classes.as_ref()?.list.get((number as usize).wrapping_sub(1))
     }
 
     /// Whether the types or regions of two classes allow their accesses to overlap.

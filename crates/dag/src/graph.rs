@@ -371,6 +371,14 @@ impl Graph {
         }
     }
 
+    /// Takes its last argument from `call`, which has at most two.
+    pub fn drop_last_argument(&mut self, call: Value) {
+        let node = &mut self.entries[call.index()].node;
+        assert!(matches!(node.arity, 2 | 3));
+        node.arity -= 1;
+        self.calls[node.detail as usize].signature.params.pop();
+    }
+
     /// A node with any number of operands, for the builder to add.
     #[inline]
     pub(crate) fn node_with_operands(&mut self, op: Op, ty: Type, operands: &[Value]) -> Node {

@@ -37,6 +37,8 @@ impl Context<'_> {
 #[derive(Default)]
 pub struct Rebuilder {
     spare: Graph,
+    /// The memory that the graph at hand would have, while that is still the one that was stored.
+    displaced: Option<Graph>,
     survey: Survey,
     is_surveyed: bool,
     has_loops: bool,
@@ -53,6 +55,12 @@ impl Rebuilder {
     pub fn begin_function(&mut self) {
         (self.personality, self.depth) = (None, 0);
         self.forget();
+    }
+
+    /// Puts the `stored` graph in the place of `graph`, whose memory is kept for later rebuilds.
+    pub fn resume(&mut self, graph: &mut Graph, stored: Graph) {
+        let before = std::mem::replace(graph, stored);
+        self.displaced.get_or_insert(before);
     }
 
     fn forget(&mut self) {
@@ -88,6 +96,20 @@ impl<'a> Body<'a> {
     /// The graph, to change side tables or the weights of edges, which no survey depends on.
     pub fn tables(&mut self) -> &mut Graph {
         self.graph
+    }
+
+    /// Changes the graph in place.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Graph)) {
+        change(self.graph);
+        self.rebuilder.forget();
+    }
+
+    /// The graph in no more memory than it needs, for a later stage. Nothing else may be asked then.
+    pub(crate) fn put_away(&mut self) -> Graph {
+        match self.rebuilder.displaced.take() {
+            Some(roomy) => std::mem::replace(self.graph, roomy),
+            None => self.graph.clone(),
+        }
     }
 
     /// A number that changes with each rebuild, by which a pass can tell that it has seen a graph.
@@ -136,7 +158,7 @@ impl<'a> Body<'a> {
     ) -> T {
         self.rebuilder.survey(self.graph);
         let Context { module, target, .. } = self.context;
-        let Rebuilder { spare, survey, builder, copier, .. } = &mut *self.rebuilder;
+        let Rebuilder { spare, displaced, survey, builder, copier, .. } = &mut *self.rebuilder;
         let mut builder = Builder::new(spare, builder, module, target, self.graph.value_count());
         builder.shares_across_calls = true;
         let mut copier = Copier::new(self.graph, survey, &mut builder, copier);
@@ -146,6 +168,9 @@ impl<'a> Body<'a> {
         let result = fill(&mut copier);
         builder.finish();
         std::mem::swap(self.graph, spare);
+        if let Some(roomy) = displaced.take() {
+            *spare = roomy;
+        }
         self.rebuilder.forget();
         result
     }

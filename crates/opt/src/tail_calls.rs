@@ -90,11 +90,24 @@ impl TailCalls {
         if body.graph().calls.is_empty() {
             return;
         }
+        self.jump_where_possible(body);
+        if !body.graph().landing_pads.is_empty() {
+            body.edit(|graph| {
+                for value in (0..graph.value_count()).map(Value::new) {
+                    if crate::inline::resumed(graph, value).is_some() {
+                        graph.drop_last_argument(value);
+                    }
+                }
+            });
+        }
+    }
+
+    fn jump_where_possible(&mut self, body: &mut Body<'_>) {
         let (context, (graph, survey)) = (body.context, body.survey());
         let is_wanted = |call: Value| {
             graph[call].op == Op::Call && may_jump(&graph.calls[graph[call].detail as usize])
         };
-        if !self.find(context, graph, survey, is_wanted) && graph.landing_pads.is_empty() {
+        if !self.find(context, graph, survey, is_wanted) {
             return;
         }
         body.rebuild(|copier| {
@@ -103,10 +116,7 @@ impl TailCalls {
                 for value in
                     copier.live_nodes(block).filter(|&it| call.is_none_or(|call| it < call))
                 {
-                    match crate::inline::resumed(old, value) {
-                        Some([exception, _]) => resume(copier, value, exception),
-                        None => _ = copier.copy(value),
-                    }
+                    copier.copy(value);
                 }
                 let Some(call) = call else {
                     copier.copy_terminator(block);
@@ -186,15 +196,6 @@ impl TailCalls {
         }
         graph.edges.iter().flat_map(|edge| graph.arguments(edge)).any(|it| is_address[it.index()])
     }
-}
-
-fn resume(copier: &mut Copier<'_, '_>, call: Value, exception: Value) {
-    let mut site = copier.old.calls[copier.old[call].detail as usize].clone();
-    site.signature.params.truncate(1);
-    let operands = [copier.old[call].operand(0), exception].map(|it| copier.value(it));
-    copier.locate(call);
-    let node = copier.builder.call_node(Op::Call, site, &operands);
-    copier.builder.add(node);
 }
 
 fn may_jump(call: &Call) -> bool {

@@ -50,24 +50,21 @@ pub(crate) static PASSES: &[Pass] = &[
     optimizing(("recursion", "turns self tail calls into loops", |it, body| {
         it.tail_calls.make_loops(body)
     })),
-    optimizing(("unroll", "unrolls short loops in full, and rotates others", |it, body| {
+    optimizing(SIMPLIFY),
+    // and then, just once, the functions that are still needed.
+    finishing(("unroll", "unrolls short loops in full, and rotates others", |it, body| {
         it.shaping.run(body)
     })),
-    optimizing(PROMOTE),
-    optimizing(("widen", "widens the counters that loops extend", |it, body| {
-        it.widening.run(body)
-    })),
-    optimizing(("hoist", "moves invariant work, and stores, out of loops", |it, body| {
+    finishing(PROMOTE),
+    finishing(("widen", "widens the counters that loops extend", |it, body| it.widening.run(body))),
+    finishing(("hoist", "moves invariant work, and stores, out of loops", |it, body| {
         it.hoisting.run(body)
     })),
-    optimizing(NUMBER),
-    optimizing(THREAD),
-    optimizing(("stores", "removes stores that nothing reads", |it, body| {
-        it.dead_stores.run(body)
-    })),
-    optimizing(SELECTS),
-    optimizing(SIMPLIFY),
-    // and then the functions that are still needed.
+    finishing(NUMBER),
+    finishing(THREAD),
+    finishing(("stores", "removes stores that nothing reads", |it, body| it.dead_stores.run(body))),
+    finishing(SELECTS),
+    finishing(SIMPLIFY),
     finishing(("jumps", "turns tail calls into jumps", |it, body| it.tail_calls.make_jumps(body))),
     Pass {
         name: "legalize",
@@ -207,7 +204,7 @@ pub(crate) enum Stage {
     Tidying,
     /// Those that come after the same for the function's callees.
     Optimizing,
-    /// Those that would spoil a body for inlining.
+    /// Those for the functions that are left, once all inlining is done.
     Finishing,
     Output,
 }

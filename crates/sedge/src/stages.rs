@@ -120,7 +120,7 @@ impl Compiler<'_> {
             print_functions.is_empty() || print_functions.iter().any(|f| f.as_bytes() == name);
         work.rebuilder.begin_function();
         if stages[0] != Stage::Input {
-            self.timings.time("plan", || job.program.take(job.function, &mut work.graph));
+            work.rebuilder.resume(&mut work.graph, job.program.take(job.function));
         }
         for pass in PASSES.iter().filter(|pass| stages.contains(&pass.stage())) {
             Site { file, function: Some(name), pass: pass.name() }.attempt(|| {

@@ -135,11 +135,11 @@ impl Copier<'_, '_> {
         let mut edges = self.state.incoming.edges(block);
         let (latest, is_only) = (edges.next(), edges.next().is_none());
         drop(edges);
-        if latest.is_none() {
-            if !self.survey.is_entered_sideways(block) {
-                return false;
-            }
+        // Once an edge of a cycle with several entrances is cut, the old order may not do.
+        if self.survey.is_entered_sideways(block) && (self.folds_branches || latest.is_none()) {
             self.builder.make_draft();
+        } else if latest.is_none() {
+            return false;
         }
         self.enter_scope(block);
         let (entry, label) = (self.entry(block), self.old.blocks[block].label);

@@ -66,7 +66,7 @@ impl Summary {
     pub fn tidied(body: &mut Body<'_>) -> Self {
         let (graph, survey) = body.survey();
         let mentions = mentions::in_graph(graph, survey);
-        Self { kept: Kept::Tidied(Box::new(graph.clone())), mentions }
+        Self { kept: Kept::Tidied(Box::new(body.put_away())), mentions }
     }
 
     /// For one that its callers may now look into.
@@ -74,9 +74,9 @@ impl Summary {
         let (context, personality, depth) = (body.context, body.personality(), body.depth());
         let (graph, survey) = body.survey();
         let (profile, copying) = (Profile::new(context, graph, survey), OnceLock::new());
-        let template = Template { graph: graph.clone(), personality, profile, depth, copying };
         let inferred = inference::infer(context, graph, survey);
         let mentions = mentions::in_graph(graph, survey);
+        let template = Template { graph: body.put_away(), personality, profile, depth, copying };
         Self { kept: Kept::Optimized(Box::new(Optimized { template, inferred })), mentions }
     }
 }
@@ -144,11 +144,11 @@ impl Program {
         }
     }
 
-    /// Moves the graph of `function` into `graph`.
-    pub fn take(&self, function: Symbol, graph: &mut Graph) {
+    /// The graph of `function`, for its next stage.
+    pub fn take(&self, function: Symbol) -> Graph {
         let mut kept =
             self.entries[function.index()].graph.lock().unwrap_or_else(PoisonError::into_inner);
-        *graph = *kept.take().expect("a function's graph is taken once for each stage");
+        *kept.take().expect("a function's graph is taken once for each stage")
     }
 
     /// A measure of the work of the next stage of `function`.
