@@ -113,9 +113,11 @@ class Function:
             (f"{n} ^= {cell[0]} >> 1;", f"(set %{n} (xor %{n} (ushr (load i64 {cell[1]}) 1)))"),
             (
                 f"pinned += {m}; if (pinned & 3) poll_heap(); {n} += pinned;",
-                f"(seq (set_register r15 (add (register r15) %{m}))"
-                f" (if (unlikely (ne (and (register r15) 3) 0)) {slow})"
-                f" (set %{n} (add %{n} (register r15))))",
+                (
+                    f"(seq (set_register r15 (add (register r15) %{m}))"
+                    f" (if (unlikely (ne (and (register r15) 3) 0)) {slow})"
+                    f" (set %{n} (add %{n} (register r15))))"
+                ),
             ),
             ("poll_heap();", slow),
             ("poll_heap();", "(apply () @poll_heap)"),
@@ -138,8 +140,10 @@ class Function:
         if kind == 0:
             return (
                 f"for (word i = {m} & 3; i; i--) {first[0]}",
-                f"(var %i (and %{m} 3) (catch (loop (if (eq %i 0) (exit {label})) {first[1]}"
-                f" (set %i (sub %i 1))) (handler {label} () (values))))",
+                (
+                    f"(var %i (and %{m} 3) (catch (loop (if (eq %i 0) (exit {label})) {first[1]}"
+                    f" (set %i (sub %i 1))) (handler {label} () (values))))"
+                ),
             )
         if kind == 1 or not self.raises:
             return (

@@ -7,7 +7,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use libfuzzer_sys::Corpus;
-use sedge::{Compiler, ErrorKind, OptLevel, Options, RelocationModel};
+use sedge::{Compiler, ErrorKind, Input, OptLevel, Options, RelocationModel};
 
 pub use crate::mutate::mutate_text;
 
@@ -39,13 +39,14 @@ pub fn compile(module: &[u8], may_print: bool) {
     options.verify = true;
     options.forbid_includes = true;
     options.opt_level = if is_chosen(0) { OptLevel::None } else { OptLevel::Full };
+    options.middle_end = is_chosen(4);
     options.cpu = is_chosen(1).then(|| "x86-64-v3".into());
     options.relocation_model = is_chosen(2).then_some(RelocationModel::PositionIndependent);
     let (compiler, as_text) = (Compiler::new(&options), may_print && is_chosen(3));
     let outcome = if as_text {
-        compiler.assembly(module, "input").map(drop)
+        compiler.assembly(Input::new(module, "input")).map(drop)
     } else {
-        let object = compiler.object(module, "input");
+        let object = compiler.object(Input::new(module, "input"));
         object.map(|object| object.write_elf(&mut io::sink()).expect("a sink takes anything"))
     };
     if let Err(error) = outcome {

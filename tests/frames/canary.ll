@@ -18,7 +18,7 @@ define void @fill(i64 %size) noinline sspstrong {
   %buffer = alloca [16 x i8]
   %small = alloca i64
   store volatile i64 1, ptr %small
-  call ptr @memset(ptr %buffer, i32 65, i64 %size)
+  call ptr @memset(ptr %buffer, i32 65, i64 %size) nobuiltin
   ret void
 }
 

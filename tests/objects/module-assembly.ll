@@ -15,6 +15,8 @@ module asm "hidden_number: .long end - start"
 module asm "start: .ascii \22twenty-one characters\22"
 module asm "end:"
 
+@llvm.compiler.used = appending global [1 x ptr] [ptr @double], section "llvm.metadata"
+
 declare i32 @from_assembly()
 
 define internal i32 @double(i32 %number) {

@@ -34,7 +34,7 @@ pub struct RunArguments {
     pub code: CodeFlags,
 }
 
-/// Compiles LLVM IR, as text or bitcode, to machine code. It takes llc's place.
+/// Compiles LLVM IR, as text or bitcode, or typed trees to machine code. It takes llc's place.
 #[derive(Parser)]
 #[command(name = "sedge", args_override_self = true, after_help = closing_help())]
 #[command(override_usage = "sedge [OPTIONS] [INPUT]\n       sedge run [OPTIONS] FILE [ARGS]...")]
@@ -209,7 +209,7 @@ impl Arguments {
         match (&self.output, self.input.extension().and_then(OsStr::to_str)) {
             (Some(output), _) => output.clone(),
             _ if self.input == *"-" => self.input.clone(),
-            (_, Some("ll" | "bc")) => self.input.with_extension(extension),
+            (_, Some("ll" | "bc" | "tree")) => self.input.with_extension(extension),
             _ => self.input.with_added_extension(extension),
         }
     }

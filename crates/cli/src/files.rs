@@ -31,6 +31,10 @@ impl Input {
     pub fn bytes(&self) -> &[u8] {
         (*self.bytes).as_ref()
     }
+
+    pub fn module(&self) -> sedge::Input<'_> {
+        sedge::Input::new(self.bytes(), &self.name)
+    }
 }
 
 fn read_all(mut reader: impl Read) -> io::Result<Box<dyn AsRef<[u8]>>> {

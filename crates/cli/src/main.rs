@@ -41,14 +41,14 @@ fn compile(arguments: &Arguments, mut threads: Threads) -> Result<()> {
     let compiler = Compiler::new(&options).with_log(&mut log);
     match arguments.filetype {
         FileType::Asm => {
-            let text = compiler.assembly(input.bytes(), &input.name)?;
+            let text = compiler.assembly(input.module())?;
             files::write(&arguments.output_path(), |out| out.write_all(&text))
         }
         FileType::Obj => {
-            let object = compiler.object(input.bytes(), &input.name)?;
+            let object = compiler.object(input.module())?;
             files::write(&arguments.output_path(), |out| object.write_elf(out))
         }
-        FileType::Null => Ok(compiler.object(input.bytes(), &input.name).map(drop)?),
+        FileType::Null => Ok(compiler.object(input.module()).map(drop)?),
     }
 }
 
@@ -57,8 +57,7 @@ fn run(RunArguments { code, command }: RunArguments, mut threads: Threads) -> Re
     let input = Input::read(command[0].as_ref())?;
     let mut options = code.options();
     options.threads = options.threads.or_else(|| threads.claim_for(input.bytes().len()));
-    let mut program =
-        Compiler::new(&options).with_log(&mut io::stderr()).load(input.bytes(), &input.name)?;
+    let mut program = Compiler::new(&options).with_log(&mut io::stderr()).load(input.module())?;
     // The program may end the process at any time, so other jobs get their turns back now.
     drop(threads);
     let words = command.into_iter().map(|word| CString::new(word.into_encoded_bytes()));

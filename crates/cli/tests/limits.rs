@@ -51,7 +51,7 @@ fn the_deepest_nesting_fits_the_stack_of_any_thread() {
         // Rust's own threads have a quarter of the usual stack.
         let options = sedge::Options::default();
         let compile =
-            || sedge::Compiler::new(&options).object(module.as_bytes(), "in.ll").map(drop);
+            || sedge::Compiler::new(&options).object(sedge::Input::new(&module, "in.ll")).map(drop);
         std::thread::scope(|scope| scope.spawn(compile).join()).unwrap().unwrap();
         let copies = (0..8).map(|index| module.replace("@f", &format!("@f{index}")));
         assert_compiles(&copies.collect::<String>());
@@ -144,8 +144,10 @@ fn assembly_reads_only_plain_files_and_only_if_it_may() {
     for module in
         [format!("module asm {included}"), function(&format!("call void asm {included}, \"\"()"))]
     {
-        let error =
-            sedge::Compiler::new(&options).object(module.as_bytes(), "in.ll").err().unwrap();
+        let error = sedge::Compiler::new(&options)
+            .object(sedge::Input::new(&module, "in.ll"))
+            .err()
+            .unwrap();
         assert!(error.to_string().contains("reading files is forbidden"), "{error}");
     }
 }

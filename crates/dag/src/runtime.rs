@@ -27,6 +27,9 @@ use cranelift_entity::EntityRef;
 
 use crate::{Facts, Graph, Node, Op, Symbol, Type, Value};
 
+/// The thread-local word that heads the chain of handlers, unless a module says otherwise.
+pub const DEFAULT_TRAP_STACK: &str = "sedge_trap_stack";
+
 /// A machine register, by the number that [`TargetInfo::register`](crate::TargetInfo::register)
 /// gives for its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -27,7 +27,20 @@ pub enum ErrorKind {
 pub(crate) enum Failure {
     /// The reader's own message says where.
     Read(sedge_llvm::Error),
+    Trees(sedge_tree::Error),
     Compile(sedge_dag::Error),
+}
+
+impl From<sedge_tree::Error> for Failure {
+    fn from(error: sedge_tree::Error) -> Self {
+        Self::Trees(error)
+    }
+}
+
+impl From<sedge_tree::Error> for Error {
+    fn from(error: sedge_tree::Error) -> Self {
+        Self::new(ErrorKind::Invalid, error.to_string())
+    }
 }
 
 impl From<sedge_llvm::Error> for Failure {
@@ -79,6 +92,7 @@ impl Site<'_> {
     fn report(self, failure: Failure) -> Error {
         let error = match failure {
             Failure::Compile(error) => error,
+            Failure::Trees(error) => return error.into(),
             Failure::Read(error) if error.kind() == sedge_llvm::ErrorKind::Unsupported => {
                 return Error::new(ErrorKind::Unsupported, error.to_string());
             }

@@ -2,9 +2,13 @@
 
 use sedge_dag::Symbol;
 use sedge_llvm::ModuleMap;
+use sedge_tree::lower::Unit;
 
 use crate::error::Failure;
 use crate::passes::{Job, Workspace};
+
+/// About how much bitcode stands for as much work as one node of a tree.
+const BYTES_PER_NODE: usize = 4;
 
 /// Gives the graph of each function that a [`Module`](sedge_dag::Module) defines. Any thread may
 /// ask for any function, at most once; what it needs to keep between them goes in the workspace.
@@ -37,5 +41,20 @@ impl FrontEnd for Llvm<'_> {
     fn lower(&self, job: &Job<'_>, work: &mut Workspace) -> Result<(), Failure> {
         let (Self { source, map }, Job { module, target, function, .. }) = (self, *job);
         Ok(work.lowerer.lower(source, map, module, target, function, &mut work.graph)?)
+    }
+}
+
+impl FrontEnd for Unit<'_> {
+    fn body_size(&self, function: Symbol) -> usize {
+        BYTES_PER_NODE * self.size(function)
+    }
+
+    fn read(&self, job: &Job<'_>, work: &mut Workspace) -> Result<(), Failure> {
+        Ok(work.tree_lowerer.check(self, job.function)?)
+    }
+
+    fn lower(&self, job: &Job<'_>, work: &mut Workspace) -> Result<(), Failure> {
+        let Job { module, target, function, .. } = *job;
+        Ok(work.tree_lowerer.lower(self, module, target, function, &mut work.graph)?)
     }
 }

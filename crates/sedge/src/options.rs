@@ -20,7 +20,7 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Features to add to each function's or take away, as in `+avx2,-fma`.
     pub features: String,
-    /// If unset, code is position-independent only if the module has a `PIC Level`.
+    /// If unset, code is position-independent if the input is trees, or has a `PIC Level`.
     pub relocation_model: Option<RelocationModel>,
     /// In place of the module's.
     pub code_model: Option<CodeModel>,

@@ -236,6 +236,7 @@ pub(crate) struct Job<'a> {
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub lowerer: Lowerer,
+    pub tree_lowerer: sedge_tree::lower::Lowerer,
     pub graph: Graph,
     pub rebuilder: Rebuilder,
     pub remarks: Remarks,

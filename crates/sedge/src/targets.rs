@@ -13,6 +13,8 @@ pub(crate) struct Family {
     pub knows_processor: fn(&str) -> bool,
     /// The features of this machine, as in `+avx2,+fma`.
     pub host_features: fn() -> String,
+    /// The register that brings a tree's exception, unless its module names one.
+    pub exception_register: &'static str,
     /// Makes the target for a processor and a list of features.
     pub target: fn(&str, &str) -> Box<dyn Target>,
 }
@@ -23,6 +25,7 @@ static FAMILIES: [Family; 1] = [Family {
     architecture: &sedge_x64::architecture::ARCHITECTURE,
     knows_processor: |name| sedge_x64::Features::of_processor(name).is_some(),
     host_features: x64_host_features,
+    exception_register: "rax",
     target: |cpu, features| Box::new(X64::new(cpu, features)),
 }];
 

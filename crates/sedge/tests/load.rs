@@ -4,10 +4,10 @@
 
 use std::{fs, mem, thread};
 
-use sedge::{Compiler, Options, Program};
+use sedge::{Compiler, Input, Options, Program};
 
 fn load(module: &str) -> Program {
-    let mut program = Compiler::new(&Options::default()).load(module.as_bytes(), "test").unwrap();
+    let mut program = Compiler::new(&Options::default()).load(Input::new(module, "test")).unwrap();
     // SAFETY: the tests' modules touch only their own data.
     unsafe { program.initialize() }.unwrap();
     program

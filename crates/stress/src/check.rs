@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sedge::{Compiler, OptLevel, Options};
+use sedge::{Compiler, Input, OptLevel, Options};
 
 use crate::generate::ENTRY;
 use crate::interpret::{Stop, interpret};
@@ -74,7 +74,7 @@ pub fn expected(program: &[u8]) -> Result<u64, Stop> {
 
 /// Compiles and runs a program whose behaviour is defined. Wrong code may crash the process.
 pub fn check(program: &[u8], expected: u64, mode: Mode) -> Result<(), String> {
-    let loaded = Compiler::new(&mode.options()).load(program, "program");
+    let loaded = Compiler::new(&mode.options()).load(Input::new(program, "program"));
     let loaded = loaded.map_err(|error| format!("refused: {error}"))?;
     let entry = loaded.address(ENTRY).ok_or("lost: the function to run")?;
     #[expect(unsafe_code, reason = "this runs the code under test")]

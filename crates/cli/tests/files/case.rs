@@ -35,8 +35,10 @@ impl Case {
                 case.obey(name, value.strip_prefix(' ').unwrap_or(value))?;
             }
         }
-        let has_main =
-            text.lines().any(|line| line.starts_with("define") && line.contains("@main("));
+        let has_main = text.lines().any(|line| {
+            line.starts_with("define") && line.contains("@main(")
+                || line.starts_with("(function @main ")
+        });
         case.is_program = (has_main || case.companion.is_some()) && case.errors.is_empty();
         if !case.is_program && case.errors.is_empty() && case.checks.is_empty() {
             return Err("the file has no main, CHECK or ERROR, so it tests nothing".into());

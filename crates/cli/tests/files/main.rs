@@ -1,4 +1,4 @@
-//! Runs each `.ll` file under `tests/` and `tools/yardstick/cases/`, as `tests/README.md` describes.
+//! Runs each `.ll` and `.tree` file under `tests/` and `tools/yardstick/cases/`, as `tests/README.md` describes.
 
 mod case;
 mod checks;
@@ -66,7 +66,7 @@ fn main() -> ExitCode {
 fn files_in(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() {
         return Vec::from_iter(
-            path.extension().filter(|&end| end == "ll").map(|_| path.to_owned()),
+            path.extension().filter(|&end| end == "ll" || end == "tree").map(|_| path.to_owned()),
         );
     }
     let mut entries: Vec<_> =

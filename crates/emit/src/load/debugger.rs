@@ -47,6 +47,8 @@ pub(super) struct Registration {
 
 // SAFETY: the entry is only touched under the lock.
 unsafe impl Send for Registration {}
+// SAFETY: nothing can be done through a shared reference.
+unsafe impl Sync for Registration {}
 
 impl Registration {
     pub fn new(file: Vec<u8>) -> Self {

@@ -1,7 +1,15 @@
 //! Finding what a program leaves undefined, in this process and in the system's libraries.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::sync::OnceLock;
+
+use sedge_dag::runtime::DEFAULT_TRAP_STACK;
+
+thread_local! {
+    /// Shared by all loaded modules, so that one may raise to another's handler.
+    static TRAP_STACK: Cell<usize> = const { Cell::new(0) };
+}
 
 /// What compilers link without being asked. Each is opened when a name is not found before it.
 const LIBRARIES: [&CStr; 4] =
@@ -14,6 +22,9 @@ pub(super) fn find(name: &[u8]) -> Option<usize> {
     match name {
         b"atexit" => return Some(libc::atexit as *const () as usize),
         b"pthread_atfork" => return Some(libc::pthread_atfork as *const () as usize),
+        _ if name == DEFAULT_TRAP_STACK.as_bytes() => {
+            return Some(TRAP_STACK.with(Cell::as_ptr) as usize);
+        }
         _ => {}
     }
     let name = CString::new(name).ok()?;

@@ -60,11 +60,6 @@ struct Linker<'a, 'find> {
 impl Object {
     /// Puts the object, which must be position-independent and for this machine, into executable
     /// memory. None of it runs yet.
-    pub fn load(&self) -> Result<Program> {
-        self.load_among(Environment { find: &mut |_| None, tells_debugger: false })
-    }
-
-    /// As [`Object::load`], in an environment of the caller's.
     pub fn load_among(&self, environment: Environment<'_>) -> Result<Program> {
         let tells_debugger = environment.tells_debugger;
         let layout = Layout::of(self)?;

@@ -97,6 +97,13 @@ impl Program {
         unsafe { self.start(&[ptr::null()]) }
     }
 
+    /// Runs the destructors that the program has registered, as dropping it would.
+    pub fn finalize(&mut self) {
+        // SAFETY: what was registered under this owner is the program's own, which whoever ran
+        // its code vouched for.
+        unsafe { __cxa_finalize(self.memory.start()) }
+    }
+
     /// Initializes the program, calls its `main`, and ends the process with what that returns. It
     /// comes back only with the reason why it could not.
     ///
@@ -154,11 +161,8 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
-        // SAFETY: what was registered under this owner is the program's own, which whoever ran
-        // its code vouched for; and linking registered each table.
-        unsafe {
-            __cxa_finalize(self.memory.start());
-            self.unwind_tables.iter().for_each(|&table| __deregister_frame(table));
-        }
+        self.finalize();
+        // SAFETY: linking registered each table.
+        self.unwind_tables.iter().for_each(|&table| unsafe { __deregister_frame(table) });
     }
 }

@@ -241,7 +241,9 @@ pub(crate) fn results_of(graph: &Graph, whole: Value) -> impl Iterator<Item = Va
         }
         _ => whole.as_u32() + 1,
     };
-    let placed = (first..).map(Value::from_u32).filter(|&value| graph.home(value).is_some());
+    let placed = (first..graph.value_count() as u32)
+        .map(Value::from_u32)
+        .filter(|&value| graph.home(value).is_some());
     placed.take_while(|&value| graph[value].op == Op::Project)
 }
 

@@ -112,14 +112,6 @@ pub fn is_safepoint(graph: &Graph, call: Value) -> bool {
     graph.calls[graph[call].detail as usize].safepoint.is_some()
 }
 
-/// The projections that follow `call` at once.
-pub fn projections(graph: &Graph, call: Value) -> impl Iterator<Item = Value> + Clone {
-    let later = (call.index() + 1..graph.value_count()).map(Value::new);
-    later
-        .filter(|&value| graph.home(value).is_some())
-        .take_while(|&value| graph[value].op == Op::Project)
-}
-
 /// Whether control may come back to a call by an edge that `graph` does not have.
 pub fn returns_twice(graph: &Graph) -> bool {
     graph.calls.iter().any(|call| call.returns_twice)

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use super::plan::Fate;
 use super::{Walk, library};
-use crate::memory::{self, Event, Kind, Step};
+use crate::fold;
+use crate::memory::{Event, Kind, Step};
 
 type Operands = SmallVec<[Value; 8]>;
 
@@ -22,8 +23,7 @@ impl Walk<'_> {
             return;
         };
         let (graph, context) = (self.graph, self.context);
-        let is_used =
-            memory::projections(graph, call).any(|result| self.survey.uses.is_live(result));
+        let is_used = fold::results_of(graph, call).any(|result| self.survey.uses.is_live(result));
         if behavior.is_removable() && !is_used {
             context.remark(graph, call, || {
                 format!("removed {}: its result is not used", self.describe(call))
@@ -42,7 +42,7 @@ impl Walk<'_> {
             context.remark(graph, call, || {
                 format!("replaced {} by what it does", self.describe(call))
             });
-            memory::projections(graph, call)
+            fold::results_of(graph, call)
                 .for_each(|result| self.state.plan.set(result, Fate::Dropped));
             return self.state.plan.set(call, Fate::Folded(folded));
         }
@@ -104,7 +104,7 @@ impl Walk<'_> {
         let (graph, survey) = (self.graph, self.survey);
         let [call, first] = [index, earlier].map(|index| self.state.memory.events[index].node);
         let signature = |call: Value| &graph.calls[graph[call].detail as usize].signature;
-        let results = |call| memory::projections(graph, call).filter(|&it| survey.uses.is_live(it));
+        let results = |call| fold::results_of(graph, call).filter(|&it| survey.uses.is_live(it));
         let twin =
             |result: Value| results(first).find(|&it| graph[it].detail == graph[result].detail);
         let is_alike = graph

@@ -8,7 +8,7 @@ use sedge_dag::rebuild::Copier;
 use sedge_dag::{Access, Behavior, Graph, Module, Node, Op, Promises, Type, Value, library};
 use smallvec::SmallVec;
 
-use crate::memory;
+use crate::fold;
 
 /// The most bytes of a constant that are looked at.
 const MAX_BYTES: u64 = 256;
@@ -235,6 +235,6 @@ impl Folded {
                 first
             }
         };
-        memory::projections(old, call).for_each(|projection| copier.define(projection, result));
+        fold::results_of(old, call).for_each(|projection| copier.define(projection, result));
     }
 }
