@@ -211,7 +211,9 @@ def program(seed: int, raises: bool) -> Code:
 
 def run(folder: Path, command: str) -> str:
     words = shlex.split(command)
-    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        words, cwd=folder, capture_output=True, text=True, timeout=120, check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(f"`{command}` failed with {done.returncode}\n{done.stderr}")
     return done.stdout

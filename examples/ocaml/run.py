@@ -28,12 +28,10 @@ SMALLEST_HEAP = "s=1"
 def run(command: Sequence[str | Path], folder: Path, settings: str = "") -> bytes:
     environment = {**os.environ, "OCAMLRUNPARAM": settings}
     done = subprocess.run(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, timeout=600
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, timeout=600, check=False
     )
     if done.returncode != 0:
-        sys.exit(
-            f"{shlex.join(map(str, command))} failed in {folder} with {done.returncode}"
-        )
+        sys.exit(f"{shlex.join(map(str, command))} failed in {folder} with {done.returncode}")
     return done.stdout
 
 
@@ -80,27 +78,17 @@ def compare(name: str, ours: Path, theirs: Path, share: str) -> None:
     for argument, settings in [(share, ""), (PART, SMALLEST_HEAP)]:
         expected = run([theirs / name, argument], theirs, settings)
         if not expected or run([ours / name, argument], ours, settings) != expected:
-            sys.exit(
-                f"{name} {argument} prints something else, with OCAMLRUNPARAM={settings}"
-            )
+            sys.exit(f"{name} {argument} prints something else, with OCAMLRUNPARAM={settings}")
 
 
 def main() -> None:
     known = sorted({path.stem for path in (HERE / "programs").glob("*.ml")} - {"work"})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sedge", help="the command, with any flags")
-    parser.add_argument(
-        "--only", nargs="+", choices=known, default=known, metavar="PROGRAM"
-    )
-    parser.add_argument(
-        "--quick", action="store_true", help="do little work, and time nothing"
-    )
-    parser.add_argument(
-        "--runs", type=int, default=5, help="the fastest of so many counts"
-    )
-    parser.add_argument(
-        "--max-run-time", type=float, help="fail above this geometric mean"
-    )
+    parser.add_argument("--only", nargs="+", choices=known, default=known, metavar="PROGRAM")
+    parser.add_argument("--quick", action="store_true", help="do little work, and time nothing")
+    parser.add_argument("--runs", type=int, default=5, help="the fastest of so many counts")
+    parser.add_argument("--max-run-time", type=float, help="fail above this geometric mean")
     parser.add_argument("--keep", type=Path, help="build in this folder, and leave it")
     options = parser.parse_args()
     command, *flags = shlex.split(options.sedge)
@@ -140,10 +128,7 @@ def main() -> None:
         ratios = []
         print(f"{'seconds':12} {'Sedge':>7} {'ocamlopt':>9} {'ratio':>6}")
         for name in options.only:
-            pairs = [
-                (seconds(ours / name), seconds(theirs / name))
-                for _ in range(options.runs)
-            ]
+            pairs = [(seconds(ours / name), seconds(theirs / name)) for _ in range(options.runs)]
             own, other = (min(times) for times in zip(*pairs, strict=True))
             ratios.append(own / other)
             print(f"{name:12} {own:7.3f} {other:9.3f} {own / other:6.2f}")
