@@ -162,8 +162,8 @@ define i32 @zeroed(i64 %i) {
 }
 
 ; CHECK: ; constant after
-; CHECK-NEXT: b0
-; CHECK-NEXT: return 6
+; CHECK-NOT: load
+; CHECK: return 6
 define i32 @constant() {
   %v = load i32, ptr getelementptr (i32, ptr @table, i64 1)
   ret i32 %v

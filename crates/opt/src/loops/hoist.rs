@@ -221,7 +221,8 @@ impl Planner<'_> {
             self.survey.cfg().predecessors(block).iter().filter(|&&from| from < block).count();
         let mut arrive = |at: Loop| {
             let state = &mut self.state.states[at.index()];
-            state.open_edges = state.open_edges.wrapping_sub(ways_in);
+            // The exits of a nested loop were never counted, but nothing after one is certain.
+            state.open_edges = state.open_edges.saturating_sub(ways_in);
             if state.open_edges == 0 { state.certainty } else { Certainty::None }
         };
         self.block = block;
