@@ -247,6 +247,10 @@ impl State {
         }
         let nodes = &mut self.function.nodes;
         if !mem::replace(&mut nodes[child].has_parent, true) {
+            // In Rust, the tree of a variable is made where that is declared, not where it is used.
+            if self.function.source.is_none() && matches!(nodes[child].op, Op::Get(_)) {
+                nodes[child].origin = origin;
+            }
             return child;
         }
         match &nodes[child].op {

@@ -1,7 +1,5 @@
 //! Loading modules into this process, and calling them.
 
-#![expect(unsafe_code, reason = "calling loaded code is beyond Rust's checks")]
-
 use std::{fs, mem, thread};
 
 use sedge::{Compiler, Input, Options, Program};
