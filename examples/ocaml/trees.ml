@@ -299,8 +299,11 @@ let rec tree ?(tail = false) scope e =
       | shape -> in_order scope (leaves shape) (allocate shape))
   | Cop (Capply _, Cconst_symbol (name, _) :: operands, _) when Hashtbl.mem scope.functions name ->
       in_order scope operands (call scope ~tail (`Own name))
-  | Cop (Capply _, operands, _) ->
-      in_order scope operands (fun all -> call scope ~tail (`Other (List.hd all)) (List.tl all))
+  | Cop (Capply _, callee :: operands, _) ->
+      (* [caml_send] takes the address of a method cache as a plain word. *)
+      let pass e tree = match e with Cop (Cadda, _, _) -> bits tree | _ -> tree in
+      in_order scope (callee :: operands) (fun all ->
+          call scope ~tail (`Other (List.hd all)) (List.map2 pass operands (List.tl all)))
   | Cop (Cadda, [(Cconst_int _ as distance); base], info) -> tree scope (Cop (Cadda, [base; distance], info))
   | Cop (op, operands, _) -> in_order scope operands (operation op)
 
