@@ -12,6 +12,18 @@ pub struct Intrinsic {
     pub is_pure: bool,
 }
 
+impl Intrinsic {
+    /// The bit of an `id` that says that any later call may come back to the node, and expect the
+    /// function's variables to be as they were at that call.
+    pub const RETURNS_TWICE: u32 = 1 << 31;
+
+    /// Whether `node` is an intrinsic with that bit.
+    #[inline]
+    pub fn returns_twice(node: &crate::Node) -> bool {
+        node.op == crate::Op::Intrinsic && node.detail & Self::RETURNS_TWICE != 0
+    }
+}
+
 /// An intrinsic that stands for inline assembly with side effects.
 #[derive(Clone, Copy, Debug)]
 pub struct AssemblyIntrinsic {

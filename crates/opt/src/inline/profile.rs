@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use sedge_dag::rebuild::Survey;
-use sedge_dag::{Convention, Graph, Op, Role, Value};
+use sedge_dag::{Convention, Graph, Intrinsic, Op, Role, Value};
 
 use crate::Context;
 use crate::program::direct_callee;
@@ -71,6 +71,7 @@ impl Profile {
             }
             Op::Landing | Op::HandlerRecord => "it has handlers",
             Op::Check => return self.has_calling_checks |= graph.operands(value).len() > 1,
+            Op::Intrinsic if Intrinsic::returns_twice(node) => "it has a place that returns twice",
             Op::IndirectBranch => "it has a computed jump",
             Op::DynamicAlloca => {
                 self.grows_stack = true;

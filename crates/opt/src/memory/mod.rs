@@ -19,8 +19,8 @@ pub use search::{Search, Step, Stop};
 use sedge_dag::module::Definition;
 use sedge_dag::rebuild::Survey;
 use sedge_dag::{
-    Behavior, Block, Effects, Graph, Module, Node, Op, Ordering, Promises, Role, Span, Value,
-    library,
+    Behavior, Block, Effects, Graph, Intrinsic, Module, Node, Op, Ordering, Promises, Role, Span,
+    Value, library,
 };
 
 /// The size of `errno`.
@@ -112,9 +112,14 @@ pub fn is_safepoint(graph: &Graph, call: Value) -> bool {
     graph.calls[graph[call].detail as usize].safepoint.is_some()
 }
 
-/// Whether control may come back to a call by an edge that `graph` does not have.
+/// Whether control may come back to a node by an edge that `graph` does not have.
 pub fn returns_twice(graph: &Graph) -> bool {
-    graph.calls.iter().any(|call| call.returns_twice)
+    graph.calls.iter().any(|call| call.returns_twice) || keeps_variables(graph)
+}
+
+/// Whether its variables must then have their latest values, which C's `setjmp` does not promise.
+pub fn keeps_variables(graph: &Graph) -> bool {
+    (0..graph.value_count()).any(|index| Intrinsic::returns_twice(&graph[Value::new(index)]))
 }
 
 impl Memory {

@@ -28,7 +28,9 @@ pub struct Promoter {
 
 impl Promoter {
     pub fn run(&mut self, body: &mut Body<'_>) {
-        (0..MAX_ROUNDS).for_each(|_| self.round(body));
+        if !body.graph().slots.is_empty() && !crate::memory::keeps_variables(body.graph()) {
+            (0..MAX_ROUNDS).for_each(|_| self.round(body));
+        }
     }
 
     fn round(&mut self, body: &mut Body<'_>) {

@@ -60,13 +60,15 @@ impl Builtin {
     pub fn named(name: &[u8]) -> Option<Intrinsic> {
         let name = name.strip_prefix(b"llvm.")?;
         let index = BUILTINS.iter().position(|(_, known, ..)| known.as_bytes() == name)?;
-        Some(Intrinsic { id: FIRST_ID + index as u32, is_pure: false })
+        let mark = if BUILTINS[index].0 == Self::SetJump { Intrinsic::RETURNS_TWICE } else { 0 };
+        Some(Intrinsic { id: (FIRST_ID + index as u32) | mark, is_pure: false })
     }
 
     /// Which of these `node` is, if any.
     #[inline]
     pub fn of(node: &Node) -> Option<Self> {
-        let index = node.detail.checked_sub(FIRST_ID).filter(|_| node.op == Op::Intrinsic)?;
+        let id = node.detail & !Intrinsic::RETURNS_TWICE;
+        let index = id.checked_sub(FIRST_ID).filter(|_| node.op == Op::Intrinsic)?;
         BUILTINS.get(index as usize).map(|row| row.0)
     }
 
