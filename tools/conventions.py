@@ -20,9 +20,10 @@ from pathlib import Path
 
 CONVENTIONS = [
     "ccc", "fastcc", "coldcc", "tailcc", "ghccc", "preserve_mostcc", "preserve_allcc",
-    "preserve_nonecc", "swiftcc", "swifttailcc", "win64cc",
+    "preserve_nonecc", "swiftcc", "swifttailcc", "win64cc", "x86_regcallcc",
 ]  # fmt: skip
 POPPING = ("tailcc", "swifttailcc")
+ROLELESS = ("preserve_nonecc", "x86_regcallcc")
 FLOAT_BITS = {"half": 16, "float": 32, "double": 64, "x86_fp80": 80, "fp128": 128}
 INTS = ["i8", "i16", "i32", "i64", "i64", "i64", "i128", "i1", "i96", "i192"]
 VECTORS = [
@@ -113,6 +114,9 @@ class Test:
             # llc crashes if only one of this convention's registers is left for a pair.
             if self.convention == "preserve_nonecc" and ty == "i128" and len(made) > 2:
                 continue
+            # Sedge refuses the first of these, and llc the second.
+            if self.convention == "x86_regcallcc" and ty in ("x86_fp80", "half"):
+                continue
             attributes = rng.choice(["", "signext", "zeroext"]) if ty in ("i8", "i16") else ""
             if rng.random() < 0.08 and self.convention not in POPPING:
                 ty = f"i{8 * rng.choice([1, 3, 7, 12, 24, 41, 300])}"
@@ -120,7 +124,7 @@ class Test:
             made.append(Parameter(ty, constant(rng, ty), attributes))
         roles = ["swiftself", "swiftasync"] if self.convention.startswith("swift") else ["nest"]
         for role in roles:
-            if rng.random() < 0.25 and self.convention != "preserve_nonecc":
+            if rng.random() < 0.25 and self.convention not in ROLELESS:
                 made.append(Parameter("ptr", f"inttoptr (i64 {rng.getrandbits(40)} to ptr)", role))
         return made
 
@@ -161,6 +165,8 @@ class Call(Test):
         # llc loses any other result under coldcc, as it restores the register that holds it.
         if self.convention in ("ghccc", "coldcc"):
             types = ["i64"][: len(types) if self.convention == "coldcc" else 0]
+        if self.convention == "x86_regcallcc":
+            types = [ty for ty in types if ty != "half"]
         self.results = [Parameter(ty, constant(rng, ty)) for ty in types]
         self.returned = "{" + ", ".join(types) + "}" if types else "void"
         self.dots = ["..."] * (self.convention in ("ccc", "win64cc") and rng.random() < 0.3)
@@ -206,7 +212,7 @@ class Call(Test):
         has_copy = any(parameter.is_copy for parameter in self.named)
         has_role = any(parameter.ty == "ptr" for parameter in self.named)
         return (
-            self.convention not in ("coldcc", "preserve_mostcc", "preserve_allcc")
+            self.convention not in ("coldcc", "preserve_mostcc", "preserve_allcc", "x86_regcallcc")
             and not (has_copy and self.convention in ("preserve_nonecc", "win64cc"))
             and not (has_role and self.convention == "tailcc")
             and len(self.results) < 2

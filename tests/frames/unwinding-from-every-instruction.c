@@ -9,7 +9,7 @@
 
 typedef void Function(long);
 Function saves_everything, wrapped, with_frame_pointer, realigned_and_dynamic, probed_in_line,
-    probed_in_a_loop, calls_one_that_pops;
+    probed_in_a_loop, calls_one_that_pops, moves_the_return_address, is_jumped_to, returns_as_an_unwinder;
 
 void step_through(long argument, Function *function);
 extern char after_call[], after_steps[];
@@ -60,8 +60,10 @@ static void on_trap(int signal) {
 }
 
 int main(void) {
-    Function *functions[] = {saves_everything, wrapped,          with_frame_pointer, realigned_and_dynamic,
-                             probed_in_line,   probed_in_a_loop, calls_one_that_pops};
+    Function *functions[] = {
+        saves_everything, wrapped, with_frame_pointer, realigned_and_dynamic, probed_in_line, probed_in_a_loop,
+        calls_one_that_pops, moves_the_return_address, is_jumped_to, returns_as_an_unwinder,
+    };
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_trap}, NULL);
     for (unsigned index = 0; index < sizeof functions / sizeof *functions; index++)
         for (long argument = 0; argument < 3; argument++)

@@ -69,3 +69,56 @@ define void @calls_one_that_pops(i64 %x) uwtable {
   call tailcc void @pops(i64 0, i64 0, i64 0, i64 0, i64 0, i64 0, i64 0, i64 %x)
   ret void
 }
+
+define tailcc void @pops_more(i64 %a, i64 %b, i64 %c, i64 %d, i64 %e, i64 %f, i64 %g, i64 %h, i64 %i, i64 %j, i64 %k) noinline uwtable {
+  store volatile i64 %k, ptr @sink
+  musttail call tailcc void @pops(i64 %b, i64 %c, i64 %d, i64 %e, i64 %f, i64 %g, i64 %h, i64 %i)
+  ret void
+}
+
+define tailcc void @passes_more(i64 %x) noinline uwtable {
+  call void asm sideeffect "xor %ebx, %ebx", "~{rbx}"()
+  %is_zero = icmp eq i64 %x, 0
+  br i1 %is_zero, label %few, label %many
+few:
+  musttail call tailcc void @pops(i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 %x)
+  ret void
+many:
+  musttail call tailcc void @pops_more(i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8, i64 9, i64 10, i64 %x)
+  ret void
+}
+
+define void @moves_the_return_address(i64 %x) uwtable {
+  call tailcc void @passes_more(i64 %x)
+  ret void
+}
+
+@buffer = global [5 x ptr] zeroinitializer
+
+define void @jumps_back() noinline uwtable "frame-pointer"="all" {
+  call void asm sideeffect "xor %ebx, %ebx", "~{rbx}"()
+  call void @llvm.eh.sjlj.longjmp(ptr @buffer)
+  unreachable
+}
+
+define void @is_jumped_to(i64 %x) uwtable {
+  %frame = call ptr @llvm.frameaddress(i32 0)
+  store ptr %frame, ptr @buffer
+  %stack = call ptr @llvm.stacksave()
+  store ptr %stack, ptr getelementptr (ptr, ptr @buffer, i64 2)
+  %again = call i32 @llvm.eh.sjlj.setjmp(ptr @buffer)
+  %is_first = icmp eq i32 %again, 0
+  br i1 %is_first, label %jump, label %back
+jump:
+  call void @jumps_back()
+  unreachable
+back:
+  ret void
+}
+
+define void @returns_as_an_unwinder(i64 %x) uwtable {
+  call void @llvm.eh.unwind.init()
+  %caller = call ptr @llvm.returnaddress(i32 0)
+  call void @llvm.eh.return.i64(i64 0, ptr %caller)
+  unreachable
+}

@@ -37,6 +37,8 @@ pub struct Rules<'a> {
     /// one. The caller then leaves a word on the stack for each of those registers, and repeats the
     /// floats of a variadic call in the integer ones.
     pub is_positional: bool,
+    /// Whether the halves of a double word stay together: in two registers, or aligned on the stack.
+    pub keeps_pairs: bool,
     pub by_reference: ByReference,
     /// The widest vector, in bytes, that a variadic function takes in a register.
     pub variadic_vector_bytes: u32,
@@ -161,8 +163,7 @@ impl Rules<'_> {
             return passing;
         }
 
-        // The halves of a double word stay together: in two registers, or aligned on the stack.
-        let is_paired = param.whole == Type::I128 && !self.is_positional;
+        let is_paired = param.whole == Type::I128 && self.keeps_pairs;
         let register = if ty.is_int() {
             let follows_on_stack = || {
                 arguments.passings.last().is_some_and(|last| matches!(last.place, Place::Stack(_)))
@@ -285,6 +286,7 @@ mod tests {
         returned_address: None,
         callee_saved: RegSet::EMPTY,
         is_positional: false,
+        keeps_pairs: true,
         by_reference: ByReference::Nothing,
         variadic_vector_bytes: 16,
         callee_pops: false,

@@ -21,6 +21,10 @@ pub enum Convention {
     SwiftTail,
     Windows,
     SystemV,
+    /// Intel's, which passes as much as it can in registers.
+    RegisterCall,
+    /// That of a function which the processor enters, and nothing calls.
+    Interrupt,
     /// Arguments and the result in any registers, and all others preserved; for patch points.
     AnyRegister,
     /// An index of [`Runtime::conventions`](crate::runtime::Runtime::conventions).

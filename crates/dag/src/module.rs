@@ -82,6 +82,8 @@ pub struct StackGuard {
     /// The name of the register through which that block is reached, or nothing.
     pub register: Name,
     pub offset: Option<i32>,
+    /// A symbol whose address stands for the offset.
+    pub symbol: Option<Symbol>,
 }
 
 /// How hard to work for fast code.
@@ -299,6 +301,10 @@ pub struct FunctionInfo {
     pub patchable_prefix: u16,
     /// How many stand at the entry.
     pub patchable_entry: u16,
+    /// Whether the first instruction must be long enough for a tool to replace it by a jump.
+    pub is_redirectable: bool,
+    /// Whether it preserves every register that holds no result, whatever its convention.
+    pub preserves_registers: bool,
     /// Whether the function calls the target's tracing routine before its prologue.
     pub traces_entry: bool,
     /// Whether it returns by jumping to a routine that is defined elsewhere.

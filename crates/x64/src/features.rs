@@ -39,7 +39,7 @@ bitflags::bitflags! {
         const PRFCHW = 1 << 30;
         /// `rep movsb` and `rep stosb` are fast.
         const ERMSB = 1 << 31;
-        /// Floats are computed by the runtime library, in integer registers.
+        /// No float or vector register may be used, not even to pass a value.
         const SOFT_FLOAT = 1 << 32;
     }
 }
@@ -115,7 +115,7 @@ const PROCESSORS: &[(&str, &str, &str)] = &[
 
 /// Features that do not offer instructions but demand different code, and so cannot be ignored.
 const REFUSED: &str = "retpoline retpoline-indirect-calls retpoline-indirect-branches \
-    retpoline-external-thunk harden-sls-ret harden-sls-ijmp lvi-cfi lvi-load-hardening seses soft-float";
+    retpoline-external-thunk harden-sls-ret harden-sls-ijmp lvi-cfi lvi-load-hardening seses";
 
 /// The first such feature that a list such as `+avx2,-fma` leaves on.
 pub(crate) fn refused(list: &str) -> Option<&'static str> {
@@ -137,10 +137,16 @@ impl Features {
 
     /// These features, changed from left to right by a list such as `+avx2,-fma`.
     pub fn changed_by(self, list: &str) -> Self {
-        list.split(',').map(str::trim).fold(self, |features, item| match item.strip_prefix('-') {
+        let change = |features: Self, item: &str| match item.strip_prefix('-') {
             Some(name) => features.without(Self::named(name)),
             None => features | Self::implied_by(item.trim_start_matches('+')),
-        })
+        };
+        let changed = list.split(',').map(str::trim).fold(self, change);
+        if changed.contains(Self::SOFT_FLOAT) {
+            changed.without(Self::SSE | Self::X87)
+        } else {
+            changed
+        }
     }
 
     /// The feature with this LLVM name, or the empty set if it has no bit.

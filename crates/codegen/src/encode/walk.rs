@@ -339,7 +339,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         if let Some(current) = &mut self.rule
             && *current != rule
         {
-            restate(*current, rule, &self.context.mir.unwind.homes, self.target, self.out);
+            restate(*current, rule, &self.context.mir.unwind, self.target, self.out);
             *current = rule;
         }
     }

@@ -128,7 +128,7 @@ pub trait Frames: Machine {
     );
 
     /// Appends what a [`Traits::DEFERRED`] instruction stands for. That may name slots.
-    fn expand(&self, frame: &Frame, inst: Inst, insts: &mut Vec<Inst>);
+    fn expand(&self, frame: &Frame, inst: Inst, function: &mut Function);
 
     /// Appends what a handler opens with, given how far the stack pointer then lies above the
     /// bottom of the frame, and how far above that bottom any frame pointer is kept.
@@ -318,7 +318,7 @@ impl Framer {
         unwind.bare = UnwindRule {
             base: rules.stack_pointer,
             offset: rules.entry_bytes as i32,
-            saved: RegSet::EMPTY,
+            ..UnwindRule::default()
         };
         Ok(frame)
     }
@@ -341,7 +341,7 @@ impl Framer {
             function.rewrite_block(block, |function, inst| {
                 let start = function.insts.len();
                 if infos[usize::from(inst.opcode.0)].traits.contains(Traits::DEFERRED) {
-                    target.expand(frame, inst, &mut function.insts);
+                    target.expand(frame, inst, function);
                     locate(&mut function.insts[start..], inst.location);
                 } else {
                     function.insts.push(inst);

@@ -29,7 +29,7 @@ pub use registers::{Reg, RegClass, RegSet};
 pub use safepoint::{Reported, RuntimeData, Safepoint, Whereabouts};
 use sedge_dag::Symbol;
 pub use sedge_dag::{Block, Slot, SlotData, Span};
-pub use unwind::{Unwind, UnwindRule};
+pub use unwind::{ReturnAddress, Unwind, UnwindRule};
 
 /// A function's machine code. What it does not repeat (calls, landing pads, inline assembly, the
 /// cases of jump tables, source locations) stays in the legalized graph.

@@ -13,6 +13,18 @@ pub struct UnwindRule {
     pub offset: i32,
     /// The registers whose caller's values are at their [`Unwind::homes`], and not in themselves.
     pub saved: RegSet,
+    pub return_address: ReturnAddress,
+}
+
+/// Where the address is at which the caller goes on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReturnAddress {
+    /// Where the call left it.
+    #[default]
+    Unmoved,
+    /// At [`Unwind::moved_return_address`], out of the way of a tail call's arguments.
+    Moved,
+    In(Reg),
 }
 
 /// What the frame pass tells the writer of unwind tables.
@@ -24,18 +36,31 @@ pub struct Unwind {
     pub framed: UnwindRule,
     /// Where each saved register is kept, counted from the frame address.
     pub homes: Vec<(Reg, i32)>,
+    /// The home of a [`ReturnAddress::Moved`].
+    pub moved_return_address: i32,
 }
 
 impl UnwindRule {
     /// The instruction that puts this rule in force.
     pub fn to_inst(self) -> Inst {
-        let inst = Inst::new(Opcode::UNWIND, 0, &[self.base]);
+        let holder = match self.return_address {
+            ReturnAddress::Unmoved => Reg::NONE,
+            ReturnAddress::Moved => Reg::MEMORY,
+            ReturnAddress::In(reg) => reg,
+        };
+        let inst = Inst::new(Opcode::UNWIND, 0, &[self.base, holder]);
         Inst { displacement: self.offset, ..inst.with_immediate(self.saved.0 as i64) }
     }
 
     /// The rule that an [`Opcode::UNWIND`] puts in force.
     pub fn from_inst(inst: &Inst) -> Self {
-        Self { base: inst.regs[0], offset: inst.displacement, saved: RegSet(inst.immediate as u64) }
+        let return_address = match inst.regs[1] {
+            Reg::NONE => ReturnAddress::Unmoved,
+            Reg::MEMORY => ReturnAddress::Moved,
+            reg => ReturnAddress::In(reg),
+        };
+        let saved = RegSet(inst.immediate as u64);
+        Self { base: inst.regs[0], offset: inst.displacement, saved, return_address }
     }
 }
 

@@ -14,14 +14,8 @@ const UNSUPPORTED_FLAGS: [(FunctionFlags, &str); 3] = [
     (FunctionFlags::SHADOW_CALL_STACK, "shadowcallstack"),
     (FunctionFlags::LOAD_HARDENING, "speculative_load_hardening"),
 ];
-const UNSUPPORTED_STRINGS: [&str; 6] = [
-    "function-instrument",
-    "patchable-function",
-    "no_caller_saved_registers",
-    "split-stack",
-    "use-soft-float",
-    "xray-instruction-threshold",
-];
+const UNSUPPORTED_STRINGS: [&str; 3] =
+    ["function-instrument", "split-stack", "xray-instruction-threshold"];
 
 /// The tables of one function, whose memory serves the next.
 #[derive(Default)]

@@ -49,6 +49,8 @@ fn convention(convention: CallingConvention) -> Result<Convention> {
         CallingConvention::SWIFT_TAIL => Convention::SwiftTail,
         CallingConvention::WIN64 => Convention::Windows,
         CallingConvention::X86_64_SYSV => Convention::SystemV,
+        CallingConvention::X86_REGCALL => Convention::RegisterCall,
+        CallingConvention::X86_INTERRUPT => Convention::Interrupt,
         // These differ from C only on 32-bit targets.
         CallingConvention::X86_STDCALL
         | CallingConvention::X86_FASTCALL

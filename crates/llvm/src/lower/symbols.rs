@@ -79,9 +79,6 @@ fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
     options.stack_align =
         options.stack_align.or(stack_align.filter(|bytes| bytes.is_power_of_two()));
     let text = |key| source.flag(key).map_or(&[][..], |flag| flag.text());
-    if !text("stack-protector-guard-symbol").is_empty() {
-        return Err(unsupported("a stack protector whose guard is a named symbol"));
-    }
     if is_set("kcfi") {
         return Err(unsupported("the type checks of the module flag `kcfi`"));
     }
@@ -89,6 +86,7 @@ fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
         is_global: text("stack-protector-guard") == b"global",
         register: text("stack-protector-guard-reg").into(),
         offset: source.int_flag("stack-protector-guard-offset").map(|offset| offset as i32),
+        symbol: None,
     };
     options.code_model = match (settings.code_model, source.int_flag("Code Model")) {
         (Some(chosen), _) => chosen,
@@ -129,13 +127,16 @@ pub(super) fn number_attribute(attributes: &FunctionAttributes, key: &str) -> Op
     str::from_utf8(attributes.string(key)?).ok()?.parse().ok()
 }
 
+/// The attributes that say which instructions a function may use.
+const CPU_ATTRIBUTES: [&str; 3] = ["target-cpu", "target-features", "use-soft-float"];
+
 struct ModuleLowering<'a> {
     source: &'a ir::Module<'a>,
     settings: &'a Settings,
     module: Module,
     map: ModuleMap,
-    /// By the values of `"target-cpu"` and `"target-features"`.
-    cpus: HashMap<[Option<&'a [u8]>; 2], Cpu>,
+    /// By the values of [`CPU_ATTRIBUTES`].
+    cpus: HashMap<[Option<&'a [u8]>; 3], Cpu>,
     /// Whether a definition that is not local may give way to one that means something else.
     is_interposing: bool,
     initializer_bytes: Cell<u64>,
@@ -153,7 +154,7 @@ impl<'a> ModuleLowering<'a> {
             self.module.comdats.push(ComdatData { name: (*comdat.name).into(), deduplicate });
         }
         // The first processor is that of whatever names none, such as module-level assembly.
-        self.cpu([None, None]);
+        self.cpu([None; 3]);
         self.module.symbols.reserve(source.globals.len());
         for global in source.globals.values() {
             let symbol = self.module.symbols.push(self.symbol_data(global));
@@ -182,7 +183,24 @@ impl<'a> ModuleLowering<'a> {
                 self.map.labels.insert((id, block), label);
             }
         }
+        self.declare_stack_guard();
         self.merge_namesakes()
+    }
+
+    /// Finds or makes the symbol that the module names as its stack protector's guard.
+    fn declare_stack_guard(&mut self) {
+        let flag = self.source.flag("stack-protector-guard-symbol");
+        let Some(name) = flag.map(|flag| flag.text()).filter(|name| !name.is_empty()) else {
+            return;
+        };
+        let Module { symbols, options, .. } = &mut self.module;
+        let known = symbols.iter().find(|(_, data)| *data.name == *name).map(|(symbol, _)| symbol);
+        let symbol = known.unwrap_or_else(|| {
+            let is_local = !options.position_independent;
+            symbols.push(SymbolData { name: name.into(), is_local, align: 1, ..Default::default() })
+        });
+        symbols[symbol].freedom.has_hidden_uses = true;
+        options.stack_guard.symbol = Some(symbol);
     }
 
     /// Makes `@name` and `@"\01name"` one symbol, as they are in the object file.
@@ -428,7 +446,7 @@ impl<'a> ModuleLowering<'a> {
     fn function_info(&mut self, id: GlobalId, function: &ir::Function<'_>) -> Result<FunctionInfo> {
         let attributes = self.source.attributes(function.attributes).function;
         let has = |flags| attributes.flags.intersects(flags);
-        let cpu = self.cpu(["target-cpu", "target-features"].map(|key| attributes.string(key)));
+        let cpu = self.cpu(CPU_ATTRIBUTES.map(|key| attributes.string(key)));
         let constants = self.constants();
         let data = |value: Option<ir::Value>| value.map(|value| constants.data(value)).transpose();
         let probe_interval =
@@ -485,6 +503,8 @@ impl<'a> ModuleLowering<'a> {
             is_untracked: has(FunctionFlags::NO_CF_CHECK),
             patchable_prefix: patchable("patchable-function-prefix")?,
             patchable_entry: patchable("patchable-function-entry")?,
+            is_redirectable: attributes.string("patchable-function").is_some(),
+            preserves_registers: attributes.string("no_caller_saved_registers").is_some(),
             traces_entry: attributes.string("fentry-call") == Some(b"true"),
             returns_by_thunk: has(FunctionFlags::RETURN_THUNK_EXTERN),
             cleared_registers: match attributes.string("zero-call-used-regs") {
@@ -501,10 +521,12 @@ impl<'a> ModuleLowering<'a> {
         })
     }
 
-    fn cpu(&mut self, key @ [name, features]: [Option<&'a [u8]>; 2]) -> Cpu {
+    fn cpu(&mut self, key @ [name, features, soft_float]: [Option<&'a [u8]>; 3]) -> Cpu {
         *self.cpus.entry(key).or_insert_with(|| {
             let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-            let features = features.map(text).into_iter().chain([self.settings.features.clone()]);
+            let soft_float = (soft_float == Some(b"true")).then(|| "+soft-float".to_owned());
+            let features = [features.map(text), soft_float, Some(self.settings.features.clone())];
+            let features = features.into_iter().flatten();
             self.module.cpus.push(CpuData {
                 name: name.map(text).or_else(|| self.settings.cpu.clone()).unwrap_or_default(),
                 features: features.filter(|list| !list.is_empty()).collect::<Vec<_>>().join(","),

@@ -1,12 +1,12 @@
 //! What each calling convention means on x86-64.
 //!
-//! The first follows the System V ABI and the Windows one Microsoft's; the rest are LLVM's own, and
-//! agree with the code that it generates.
+//! The first follows the System V ABI, the Windows one Microsoft's and `regcall` Intel's; the rest
+//! are LLVM's own, and agree with the code that it generates.
 
-use sedge_codegen::convention::{Arguments, ByReference, Results, Rules};
-use sedge_codegen::mir::RegSet;
+use sedge_codegen::convention::{Arguments, ByReference, Passing, Place, Results, Rules};
+use sedge_codegen::mir::{Reg, RegSet};
 use sedge_dag::runtime::{ClientConvention, Runtime};
-use sedge_dag::{Convention, Error, Result, Role, Signature};
+use sedge_dag::{Convention, Error, Result, Role, Signature, Type};
 
 use super::client;
 use crate::reg::*;
@@ -30,6 +30,7 @@ pub const SYSTEM_V: Rules = Rules {
     returned_address: Some(RAX),
     callee_saved: RegSet::of(&[RBX, RBP, R12, R13, R14, R15]),
     is_positional: false,
+    keeps_pairs: true,
     by_reference: ByReference::Nothing,
     variadic_vector_bytes: 16,
     callee_pops: false,
@@ -41,6 +42,8 @@ const TAIL: Rules = Rules { callee_pops: true, ..FAST };
 
 /// Every integer register that a value can live in.
 const ALL_INTS: RegSet = INTS.without(RSP);
+
+pub(super) const ALL_REGISTERS: RegSet = ALL_INTS.union(VECTORS);
 
 const COLD: Rules = Rules { callee_saved: ALL_INTS.without(RAX).union(VECTORS), ..SYSTEM_V };
 
@@ -92,9 +95,33 @@ const WINDOWS: Rules = Rules {
         RSI, RDI, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13, XMM14, XMM15,
     ])),
     is_positional: true,
+    keeps_pairs: false,
     by_reference: ByReference::AllLarge,
     ..SYSTEM_V
 };
+
+const REGISTER_CALL: Rules = {
+    const INTS: &[Reg] = &[RAX, RCX, RDX, RDI, RSI, R8, R9, R12, R13, R14, R15];
+    const VECTORS: &[Reg] = &[
+        XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13,
+        XMM14, XMM15,
+    ];
+    Rules {
+        int_arguments: INTS,
+        vector_arguments: VECTORS,
+        int_results: INTS,
+        vector_results: VECTORS,
+        scalar_results: VECTORS.len(),
+        half_results: VECTORS.len(),
+        quad_results: VECTORS.len(),
+        role_registers: &[],
+        callee_saved: SYSTEM_V.callee_saved.union(RegSet::of(VECTORS.split_at(8).1)),
+        keeps_pairs: false,
+        ..SYSTEM_V
+    }
+};
+
+const INTERRUPT: Rules = Rules { callee_saved: ALL_REGISTERS, ..SYSTEM_V };
 
 /// What all of a client's conventions have in common; its registers are its own.
 pub(super) const CLIENT: Rules = Rules {
@@ -128,6 +155,8 @@ pub fn rules(convention: Convention) -> &'static Rules<'static> {
         Convention::Swift => &SWIFT,
         Convention::SwiftTail => &SWIFT_TAIL,
         Convention::Windows => &WINDOWS,
+        Convention::RegisterCall => &REGISTER_CALL,
+        Convention::Interrupt => &INTERRUPT,
     }
 }
 
@@ -165,6 +194,8 @@ impl Contract {
             Convention::Client(index) => {
                 Self::of_client(&runtime.conventions[usize::from(index)], signature)
             }
+            Convention::RegisterCall => Self::of_register_call(signature),
+            Convention::Interrupt => Self::of_interrupt(signature),
             convention => Self::under(rules(convention), signature),
         };
         if let (Ok(contract), [_, ..]) = (&mut contract, &runtime.pinned[..]) {
@@ -179,6 +210,49 @@ impl Contract {
             }
         }
         contract
+    }
+
+    /// A register that holds an argument is not preserved.
+    #[inline(never)]
+    fn of_register_call(signature: &Signature) -> Result<Self> {
+        if signature.params.iter().any(|param| param.ty == Type::F80) {
+            return Err(Error::Unsupported("passing an `x86_fp80` under `regcall`".into()));
+        }
+        let contract = Self::under(&REGISTER_CALL, signature)?;
+        Ok(Self { preserved: contract.preserved - contract.arguments.registers, ..contract })
+    }
+
+    /// The processor pushes a frame that starts with the return address, and then any error code.
+    #[inline(never)]
+    fn of_interrupt(signature: &Signature) -> Result<Self> {
+        let is_frame = |role| matches!(role, Role::ByValue { .. });
+        let offsets: &[i32] = match (&signature.params[..], &signature.results[..]) {
+            ([frame], []) if is_frame(frame.role) => &[-RETURN_ADDRESS_BYTES],
+            ([frame, code], []) if is_frame(frame.role) && code.ty == Type::I64 => {
+                &[0, -RETURN_ADDRESS_BYTES]
+            }
+            _ => {
+                return Err(Error::Invalid(
+                    "an interrupt handler takes a `byval` frame and perhaps an `i64`".into(),
+                ));
+            }
+        };
+        let passings = offsets.iter().map(|&offset| Passing {
+            place: Place::Stack(i64::from(offset) as u64),
+            by_reference: false,
+            twin: None,
+        });
+        let contract = Self::under(&INTERRUPT, signature)?;
+        Ok(Self {
+            arguments: Arguments {
+                passings: passings.collect(),
+                registers: RegSet::EMPTY,
+                ..contract.arguments
+            },
+            popped_bytes: offsets[0] + RETURN_ADDRESS_BYTES,
+            stack_align: Some(RETURN_ADDRESS_BYTES as u32),
+            ..contract
+        })
     }
 
     #[inline(never)]

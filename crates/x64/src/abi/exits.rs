@@ -4,7 +4,7 @@ use sedge_codegen::convention::Place;
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg, RegSet};
 use sedge_dag::module::CodeModel;
 use sedge_dag::runtime::SafepointKind;
-use sedge_dag::{Error, Op, Result, Role, Type, Value};
+use sedge_dag::{Convention, Error, Op, Result, Role, Type, Value};
 use smallvec::SmallVec;
 
 use super::calls::Copies;
@@ -41,6 +41,9 @@ impl Selector<'_> {
             uses = uses.with(reg);
         }
         let ret = match u16::try_from(self.abi.own.popped_bytes) {
+            Ok(bytes) if self.graph.signature.convention == Convention::Interrupt => {
+                Inst::new(op::IRET, 0, &[]).with_immediate(bytes.into())
+            }
             Ok(0) => Inst::new(op::RET, 0, &[]),
             Ok(bytes) => Inst::new(op::RET_IMM, 0, &[]).with_immediate(bytes.into()),
             Err(_) => {
@@ -86,7 +89,11 @@ impl Selector<'_> {
                 _ => modifier::FS,
             };
             let displacement = options.stack_guard.offset.unwrap_or(GUARD_OFFSET);
-            Address { modifiers, displacement, ..Address::default() }
+            let within = match options.stack_guard.symbol {
+                Some(symbol) => Address::at(self.anchor_reg(Anchor::Symbol(symbol))),
+                None => Address::default().offset(displacement),
+            };
+            Address { modifiers, ..within }
         };
         let guard = self.temporary(Type::I64);
         self.load_from(Type::I64, guard, address);
@@ -111,6 +118,9 @@ impl Selector<'_> {
         };
         if call.safepoint.is_some_and(|site| site.kind != SafepointKind::Roots) {
             return Some("has a record in the stack map");
+        }
+        if graph.signature.convention == Convention::Interrupt {
+            return Some("leaves an interrupt handler");
         }
         if self.cx.mir.returns_twice && !call.must_tail {
             return Some("leaves a frame that may be resumed");
@@ -273,6 +283,16 @@ impl Selector<'_> {
             self.load_from(Type::ADDRESS, address, incoming((-RETURN_ADDRESS_BYTES).into()));
             address
         });
+        // Arguments that reach further down cover the return address, so unwinders get a copy.
+        let growth = self.cx.mir.frame.tail_growth as i32;
+        if let Some(address) = return_address.filter(|_| shift < 0) {
+            self.store_to(
+                Type::ADDRESS,
+                incoming((-growth - RETURN_ADDRESS_BYTES).into()),
+                address,
+            );
+            self.emit_plain(op::MOVED_RETURN, &[]);
+        }
 
         let mut writes = SmallVec::<[(usize, Address); 4]>::new();
         writes.extend(
@@ -306,7 +326,7 @@ impl Selector<'_> {
         for (place, stage, size) in staged {
             self.copy_memory(place, stage, size);
         }
-        if let Some(address) = return_address {
+        if let Some(address) = return_address.filter(|_| shift != -growth) {
             self.store_to(Type::ADDRESS, incoming((shift - RETURN_ADDRESS_BYTES).into()), address);
         }
         copies

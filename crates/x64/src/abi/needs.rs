@@ -3,10 +3,11 @@
 use sedge_codegen::frame::Needs;
 use sedge_codegen::mir::{RegClass, RegSet, SlotData};
 use sedge_dag::module::{FramePointer, FunctionInfo, StackProtector};
-use sedge_dag::{Convention, Error, Op, Result, Type, Value};
+use sedge_dag::{Convention, Error, Graph, Op, Result, Type, Value};
 
-use super::conventions::{STACK_ALIGN, rules};
+use super::conventions::{ALL_REGISTERS, STACK_ALIGN, rules};
 use super::{State, client};
+use crate::Features;
 use crate::reg::{INTS, R11, R12, R13, R14, R15, RAX, RBP, RBX, RSP};
 use crate::select::Selector;
 use crate::special::{Builtin, named_registers};
@@ -41,6 +42,14 @@ impl<'a> Selector<'a> {
             return Err(Error::Unsupported("a function that is itself `anyregcc`".into()));
         }
         self.abi = State { own: self.contract(&self.graph.signature)?, ..State::default() };
+        if self.info().preserves_registers {
+            let own = &mut self.abi.own;
+            let pinned = client::set_of(&self.cx.module.runtime.pinned);
+            own.preserved = ALL_REGISTERS - own.results.registers - pinned;
+        }
+        if !self.target.has(Features::SSE) {
+            self.abi.own.preserved = self.abi.own.preserved & INTS;
+        }
         let own_align = self.abi.own.stack_align.map(|align| align.min(STACK_ALIGN));
         let stack_align = own_align.or(self.cx.module.options.stack_align).unwrap_or(STACK_ALIGN);
         let outgoing_align = if own_align.is_some() { STACK_ALIGN } else { stack_align };
@@ -48,6 +57,15 @@ impl<'a> Selector<'a> {
         self.cx.mir.runtime.popped_bytes = self.abi.own.popped_bytes as u32;
         self.cx.mir.frame = Needs { stack_align, outgoing_align, ..Needs::default() };
         self.cx.mir.callee_saved = self.abi.own.preserved;
+
+        // The processor takes the stack as it finds it, and `iretq` needs its epilogue.
+        if self.graph.signature.convention == Convention::Interrupt {
+            let frame = &mut self.cx.mir.frame;
+            (frame.acts_as_caller, frame.spans_function) = (true, true);
+        }
+        if self.target.has(Features::SOFT_FLOAT) && has_floats_or_vectors(self.graph) {
+            return Err(Error::Unsupported("a float or a vector under `soft-float`".into()));
+        }
 
         let survey = self.survey()?;
         if !self.info().is_naked {
@@ -150,6 +168,9 @@ impl<'a> Selector<'a> {
             survey.makes_calls = true;
             return Ok(());
         }
+        if signature.convention == Convention::Interrupt {
+            return Err(Error::Invalid("it calls an interrupt handler".into()));
+        }
         let contract = self.contract(signature)?;
         if op == Op::TailCall && self.can_jump(value, &contract)? {
             survey.forwards_arguments |= call.must_tail && signature.named_params.is_some();
@@ -246,6 +267,11 @@ impl<'a> Selector<'a> {
     pub(crate) fn new_slot(&mut self, size: u64, align: u64) -> sedge_dag::Slot {
         self.cx.mir.slots.push(SlotData { size, align, is_guarded: false })
     }
+}
+
+fn has_floats_or_vectors(graph: &Graph) -> bool {
+    let mut types = (0..graph.value_count() as u32).map(|index| graph[Value::from_u32(index)].ty);
+    types.any(|ty| ty.is_float() || ty.is_vector())
 }
 
 fn is_swift(role: sedge_dag::Role) -> bool {

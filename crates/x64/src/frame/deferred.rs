@@ -2,16 +2,17 @@
 //! those with two slots, and those that depend on the frame's size.
 
 use sedge_codegen::frame::Frame;
-use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg, Slot};
+use sedge_codegen::mir::{Anchor, Function, Inst, Opcode, Reg, ReturnAddress, Slot, UnwindRule};
 use sedge_dag::{Access, RmwOp};
 
 use super::{adjust, based, conditional, probe_down_to};
 use crate::abi::SYSTEM_V;
-use crate::reg::{RAX, RBP, RDI, RSP};
+use crate::reg::{RAX, RBP, RCX, RDI, RSP};
 use crate::{Condition, X64, modifier, op};
 
 impl X64 {
-    pub(super) fn expand_deferred(&self, frame: &Frame, inst: Inst, insts: &mut Vec<Inst>) {
+    pub(super) fn expand_deferred(&self, frame: &Frame, inst: Inst, function: &mut Function) {
+        let insts = &mut function.insts;
         match inst.opcode {
             Opcode::COPY_SLOT => {
                 let source = Anchor::Slot(Slot::from_u32(inst.immediate as u32));
@@ -22,12 +23,11 @@ impl X64 {
             op::SAVE_VECTORS => self.save_vectors(inst, insts),
             op::ATOMIC_LOOP => update_atomically(inst, insts),
             op::CLOBBER => {}
-            op::LONG_JUMP => {
-                for (reg, offset) in [(RAX, 8), (RBP, 0), (RSP, 16)] {
-                    insts.push(based(Inst::new(op::LOAD, 8, &[reg, Reg::MEMORY]), RDI, offset));
-                }
-                insts.push(Inst::new(op::JMP_INDIRECT, 8, &[RAX]));
+            op::MOVED_RETURN => {
+                let return_address = ReturnAddress::Moved;
+                insts.push(UnwindRule { return_address, ..function.unwind.framed }.to_inst());
             }
+            op::LONG_JUMP => long_jump(insts),
             _ => unreachable!("every deferred row is listed here"),
         }
     }
@@ -44,6 +44,16 @@ impl X64 {
         }
         insts.push(Inst::new(op::SKIP_END, 0, &[]));
     }
+}
+
+/// From the moment that `rbp` is the resumed function's, that function counts as the caller.
+fn long_jump(insts: &mut Vec<Inst>) {
+    for (reg, offset) in [(RAX, 8), (RCX, 16), (RBP, 0)] {
+        insts.push(based(Inst::new(op::LOAD, 8, &[reg, Reg::MEMORY]), RDI, offset));
+    }
+    let return_address = ReturnAddress::In(RAX);
+    insts.push(UnwindRule { base: RCX, return_address, ..UnwindRule::default() }.to_inst());
+    insts.extend([Inst::copy(8, RSP, RCX), Inst::new(op::JMP_INDIRECT, 8, &[RAX])]);
 }
 
 /// The new memory takes the place of the area for arguments, which moves below it.

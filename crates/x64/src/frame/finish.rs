@@ -119,9 +119,19 @@ pub(super) fn return_by_thunk(function: &mut Function) {
 
 /// Calls `__fentry__`, which preserves every argument, before anything else.
 pub(super) fn trace_entry(function: &mut Function) {
-    let mut call = Some(transfer(function, op::CALL, "__fentry__"));
+    let call = transfer(function, op::CALL, "__fentry__");
+    open_with(call, function);
+}
+
+/// Makes the first instruction one that a short jump can replace while the program runs.
+pub(super) fn open_with_wide_nop(function: &mut Function) {
+    open_with(Inst { displacement: 2, ..Inst::new(op::PATCH, 0, &[]) }, function);
+}
+
+fn open_with(first: Inst, function: &mut Function) {
+    let mut first = Some(first);
     function.rewrite_block(Block::ENTRY, |function, inst| {
-        function.insts.extend(call.take());
+        function.insts.extend(first.take());
         function.insts.push(inst);
     });
 }

@@ -8,7 +8,9 @@ mod deferred;
 mod finish;
 
 use sedge_codegen::frame::{Frame, Frames, SaveArea, StackRules, Subject};
-use sedge_codegen::mir::{Anchor, Function, Inst, Opcode, Reg, RegSet, Unwind, UnwindRule};
+use sedge_codegen::mir::{
+    Anchor, Function, Inst, Opcode, Reg, RegSet, ReturnAddress, Unwind, UnwindRule,
+};
 use sedge_dag::Convention;
 use sedge_dag::module::ClearedRegisters;
 use sedge_dag::module::CodeModel;
@@ -30,6 +32,7 @@ impl Frames for X64 {
     fn place_saves(&self, subject: Subject<'_>, frame: &Frame, unwind: &mut Unwind) -> SaveArea {
         let mut depth = RETURN_ADDRESS_BYTES as u32 + frame.needs.tail_growth;
         let frame_pointer_depth = depth + 8;
+        unwind.moved_return_address = -(depth as i32);
         unwind.homes.clear();
         unwind.framed.saved = RegSet::EMPTY;
         for reg in frame.needs.frame_pointer.into_iter().chain((frame.saved & INTS).iter()) {
@@ -63,6 +66,9 @@ impl Frames for X64 {
             let store = Inst::new(self.pick(op::MOVUPS_STORE), width, &[Reg::MEMORY, reg]);
             code.insts.push(based(store, code.rule.base, code.rule.offset + home));
         }
+        if subject.graph.signature.convention == Convention::Interrupt {
+            code.insts.push(Inst::new(op::CLD, 0, &[]));
+        }
     }
 
     fn epilogue(
@@ -81,7 +87,15 @@ impl Frames for X64 {
         });
         let rcx_is_dead = !(uses | function.callee_saved).contains(RCX);
         let returns = exit.is_some_and(|exit| matches!(exit.opcode, op::RET | op::RET_IMM));
+        // This says how far up a tail call has moved the return address, or what lies below the
+        // address that an interrupt handler returns to.
+        let has_shift =
+            |exit: &Inst| matches!(exit.opcode, op::TAIL_JUMP | op::TAIL_INDIRECT | op::IRET);
+        let shift = exit.filter(has_shift).map_or(0, |exit| exit.immediate);
         let mut code = Code { rule: function.unwind.framed, insts: &mut function.insts };
+        if shift < 0 {
+            code.rule.return_address = ReturnAddress::Moved;
+        }
         let width = self.saved_width(subject);
         for (reg, home) in vector_homes(frame, width) {
             let load = Inst::new(self.pick(op::MOVUPS), width, &[reg, Reg::MEMORY]);
@@ -101,10 +115,7 @@ impl Frames for X64 {
             code.pop(pointer);
         }
 
-        // A tail call's immediate says how far up it has moved the return address.
-        let is_jump = |exit: &Inst| matches!(exit.opcode, op::TAIL_JUMP | op::TAIL_INDIRECT);
-        let rest = i64::from(frame.needs.tail_growth)
-            + exit.filter(is_jump).map_or(0, |exit| exit.immediate);
+        let rest = i64::from(frame.needs.tail_growth) + shift;
         if rest != 0 {
             code.insts.push(adjust(op::ADD_IMM, RSP, rest));
         }
@@ -113,14 +124,15 @@ impl Frames for X64 {
         }
         match exit {
             Some(exit) if exit.opcode == op::UNWIND_RETURN => {
+                code.set_rule(function.unwind.bare);
                 code.insts.extend([Inst::copy(8, RSP, RCX), Inst::new(op::RET, 0, &[])]);
             }
             _ => code.insts.extend(exit),
         }
     }
 
-    fn expand(&self, frame: &Frame, inst: Inst, insts: &mut Vec<Inst>) {
-        self.expand_deferred(frame, inst, insts);
+    fn expand(&self, frame: &Frame, inst: Inst, function: &mut Function) {
+        self.expand_deferred(frame, inst, function);
     }
 
     fn enter_handler(&self, frame: &Frame, height: u32, kept_at: u32, function: &mut Function) {
@@ -149,6 +161,9 @@ impl Frames for X64 {
         if subject.info.traces_entry {
             finish::trace_entry(function);
         }
+        if subject.info.is_redirectable {
+            finish::open_with_wide_nop(function);
+        }
         if subject.module.options.protect_branches {
             finish::mark_branch_targets(subject, function);
         }
@@ -158,7 +173,11 @@ impl Frames for X64 {
 impl X64 {
     /// How many bytes the function preserves of each callee-saved vector register.
     fn saved_width(&self, subject: Subject<'_>) -> u8 {
-        let saves_all = subject.graph.signature.convention == Convention::PreserveAll;
+        let saves_all = subject.info.preserves_registers
+            || matches!(
+                subject.graph.signature.convention,
+                Convention::PreserveAll | Convention::Interrupt
+            );
         if saves_all && self.has(Features::AVX) { 32 } else { 16 }
     }
 }
