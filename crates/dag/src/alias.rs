@@ -34,6 +34,9 @@ pub struct AliasClass {
 /// What is promised of an argument that is an address.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pointee {
+    /// Whether the front end may not count it as an address. To calls, what it leads to is then
+    /// not memory that is reached through arguments, but other memory.
+    pub is_number: bool,
     /// While the function runs, what is written and is reached through this is reached only so.
     pub is_unaliased: bool,
     /// Nothing is written through it.

@@ -62,14 +62,17 @@ impl Lowering<'_> {
         let (types, graph) = (&self.source.types, &mut *self.builder.graph);
         graph.aliases.sums_stay_in_objects = true;
         if self.body.params.iter().any(|&ty| types.is_aggregate(ty)) {
-            return;
+            let number = Pointee { is_number: true, ..Pointee::default() };
+            return graph.aliases.arguments.resize(graph.signature.params.len(), number);
         }
         let hidden = graph.signature.params.len() - self.body.params.len();
         graph.aliases.arguments.resize(hidden, Pointee::default());
-        graph.aliases.arguments.extend(self.attributes.params().iter().map(|param| {
+        graph.aliases.arguments.extend(self.body.params.iter().enumerate().map(|(index, &ty)| {
+            let param = self.attributes.param(index);
             let copied = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_VAL));
             let readable = copied.map_or(param.dereferenceable, |ty| types.layout(ty).size);
             Pointee {
+                is_number: !matches!(self.source[ty], ir::Type::Ptr { .. }),
                 is_unaliased: param.flags.intersects(ParamFlags::NO_ALIAS | ParamFlags::BY_VAL),
                 is_read_only: param.flags.contains(ParamFlags::READ_ONLY),
                 readable: readable.try_into().unwrap_or(u32::MAX),

@@ -142,6 +142,9 @@ impl Inference<'_> {
             // The call itself reads what is copied.
             self.touch(origin, READS);
             self.found.behavior.unread.0 &= !bit;
+        } else if self.graph.aliases.arguments.get(position).is_some_and(|it| it.is_number) {
+            self.found.behavior.uncaptured.0 &= !bit;
+            return ANYWHERE;
         }
         origin
     }
