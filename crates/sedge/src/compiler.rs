@@ -82,7 +82,10 @@ impl<'a> Compiler<'a> {
     /// Compiles `input` into this process's memory. What it leaves undefined is looked for in the
     /// process and in the system's C and C++ libraries. For several modules, see [`Jit`](crate::Jit).
     pub fn load<'i>(self, input: impl Into<Input<'i>>) -> Result<Program, Error> {
-        self.load_among(input.into(), Environment { find: &mut |_| None, tells_debugger: true })
+        self.load_among(
+            input.into(),
+            Environment { find: &mut |_| None, tells_debugger: true, pages: None },
+        )
     }
 
     pub(crate) fn load_among(

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use sedge_emit::Environment;
+use sedge_emit::{Environment, PageSupply};
 
 use crate::passes::Workspace;
 use crate::schedule::Pool;
@@ -39,6 +39,7 @@ pub struct Jit {
     options: Options,
     workspaces: Arc<Pool<Workspace>>,
     names: Arc<Names>,
+    pages: PageSupply,
     tells_debugger: bool,
     perf_map: Option<File>,
 }
@@ -67,8 +68,8 @@ struct Definition {
 impl Jit {
     /// A JIT with no modules, which compiles with these options.
     pub fn new(options: Options) -> Self {
-        let (workspaces, names) = Default::default();
-        Self { options, workspaces, names, tells_debugger: false, perf_map: None }
+        let (workspaces, names, pages) = Default::default();
+        Self { options, workspaces, names, pages, tells_debugger: false, perf_map: None }
     }
 
     /// Has debuggers told of each module, through gdb's JIT interface.
@@ -101,7 +102,8 @@ impl Jit {
         let mut needs = Vec::new();
         let find = &mut |name: &[u8]| self.names.find(name, &mut needs);
         let compiler = Compiler::with_workspaces(&self.options, Arc::clone(&self.workspaces));
-        let environment = Environment { find, tells_debugger: self.tells_debugger };
+        let environment =
+            Environment { find, tells_debugger: self.tells_debugger, pages: Some(&self.pages) };
         let mut program = compiler.load_among(input.into(), environment)?;
         let failed =
             |what, error| Error::new(ErrorKind::Invalid, format!("cannot {what}: {error}"));

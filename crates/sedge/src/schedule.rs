@@ -22,14 +22,14 @@ struct Queue<T, E, F> {
 
 /// The states that no thread is using, which keep their memory for the next.
 #[derive(Default)]
-pub(crate) struct Pool<S>(Mutex<Vec<S>>);
+pub(crate) struct Pool<S>(Mutex<Vec<Box<S>>>);
 
 impl<S: Default> Pool<S> {
-    fn take(&self) -> S {
+    fn take(&self) -> Box<S> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default()
     }
 
-    fn give_back(&self, state: S) {
+    fn give_back(&self, state: Box<S>) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(state);
     }
 }
@@ -61,7 +61,7 @@ pub(crate) fn run<S: Default + Send, T: Send, E: Send>(
         while let Some(&index) = order.get(started.fetch_add(1, Ordering::Relaxed)) {
             let result = task(&mut state, index);
             if result.is_err() {
-                state = S::default();
+                *state = S::default();
             }
             if !queue.lock().unwrap_or_else(PoisonError::into_inner).deliver(index, result) {
                 break;

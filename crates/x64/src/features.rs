@@ -119,7 +119,7 @@ const REFUSED: &str = "retpoline retpoline-indirect-calls retpoline-indirect-bra
 
 /// The first such feature that a list such as `+avx2,-fma` leaves on.
 pub(crate) fn refused(list: &str) -> Option<&'static str> {
-    REFUSED.split(' ').find(|&name| {
+    REFUSED.split(' ').take_while(|_| !list.is_empty()).find(|&name| {
         let mut items = list.rsplit(',').map(str::trim);
         let last = items.find(|item| item.trim_start_matches(['+', '-']) == name);
         last.is_some_and(|item| !item.starts_with('-'))
@@ -129,6 +129,9 @@ pub(crate) fn refused(list: &str) -> Option<&'static str> {
 impl Features {
     /// The features of the processor that LLVM knows by this name.
     pub fn of_processor(name: &str) -> Option<Self> {
+        if name.is_empty() {
+            return None;
+        }
         let (_, earlier, added) =
             PROCESSORS.iter().find(|(names, ..)| names.split(' ').any(|known| known == name))?;
         let earlier = Self::of_processor(earlier).unwrap_or_default();
@@ -141,7 +144,8 @@ impl Features {
             Some(name) => features.without(Self::named(name)),
             None => features | Self::implied_by(item.trim_start_matches('+')),
         };
-        let changed = list.split(',').map(str::trim).fold(self, change);
+        let changed =
+            list.split(',').map(str::trim).filter(|item| !item.is_empty()).fold(self, change);
         if changed.contains(Self::SOFT_FLOAT) {
             changed.without(Self::SSE | Self::X87)
         } else {

@@ -65,7 +65,8 @@ impl Object {
         let layout = Layout::of(self)?;
         let refused = |error| Error::Invalid(format!("cannot get memory for the program: {error}"));
         let program = Program {
-            memory: Memory::new(layout.size as usize, layout.align as usize).map_err(refused)?,
+            memory: Memory::new(layout.size as usize, layout.align as usize, environment.pages)
+                .map_err(refused)?,
             registration: None,
             symbols: HashMap::new(),
             safepoints: Vec::new(),

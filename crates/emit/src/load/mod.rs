@@ -19,6 +19,7 @@ use hashbrown::HashMap;
 
 use self::debugger::Registration;
 use self::memory::Memory;
+pub use self::memory::PageSupply;
 use self::thread_local::Storage;
 use crate::Safepoint;
 
@@ -41,6 +42,8 @@ pub struct Environment<'a> {
     pub find: &'a mut dyn FnMut(&[u8]) -> Option<usize>,
     /// Whether debuggers are told of the module.
     pub tells_debugger: bool,
+    /// Where small modules get their memory, if many are to come.
+    pub pages: Option<&'a PageSupply>,
 }
 
 /// A function or variable that a loaded module defines.

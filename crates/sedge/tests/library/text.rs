@@ -14,14 +14,15 @@ fn samples() -> Vec<String> {
     valid
 }
 
-/// The lines of the assembly, less the order and the labels that follow from symbols' numbers.
+/// The assembly of each symbol, less their order and the labels that follow from their numbers.
 fn assembly(text: &str) -> Vec<String> {
     let assembly = Compiler::new(&Options::default()).assembly(Input::new(text, "sample.tree"));
     let assembly = String::from_utf8(assembly.unwrap()).unwrap();
     let unlabelled = assembly.lines().filter_map(|line| line.split(".L").next());
-    let mut lines: Vec<_> = unlabelled.map(str::to_owned).collect();
-    lines.sort();
-    lines
+    let text = unlabelled.collect::<Vec<_>>().join("\n");
+    let mut symbols: Vec<_> = text.split("\n\n").map(str::to_owned).collect();
+    symbols.sort();
+    symbols
 }
 
 fn printed(text: &str) -> String {

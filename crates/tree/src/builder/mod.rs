@@ -20,6 +20,9 @@ use crate::error::{Origin, Result, Source};
 use crate::function::{Contents, NodeData, NodeId, VariableData};
 use crate::{Error, Function, Label, List, Op, Signature, Type, Variable};
 
+/// How many nodes a function has room for at first. Most never outgrow that.
+const FIRST_NODES: usize = 512;
+
 /// Builds one function.
 ///
 /// Its methods take `&self`, so that calls can nest as the tree does. An [`Expr`] is a tree and not
@@ -47,7 +50,9 @@ impl Builder {
         Self::continuing(Function::empty())
     }
 
-    fn continuing(function: Function) -> Self {
+    fn continuing(mut function: Function) -> Self {
+        function.nodes.reserve(FIRST_NODES);
+        function.children.reserve(FIRST_NODES);
         Self(RefCell::new(State { function, mistake: None, is_finished: false }))
     }
 
@@ -143,7 +148,9 @@ impl Builder {
     ) -> Result<Function> {
         let state = &mut *self.0.borrow_mut();
         let root = state.adopt(self.owns(body), body.id, origin);
-        let function = mem::replace(&mut state.function, Function::empty());
+        let mut function = mem::replace(&mut state.function, Function::empty());
+        function.nodes.shrink_to_fit();
+        function.children.shrink_to_fit();
         state.is_finished = true;
         if let Some(mistake) = state.mistake.take() {
             return Err(mistake);

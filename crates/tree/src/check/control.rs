@@ -222,16 +222,15 @@ impl Checker<'_> {
     }
 
     fn variable_in_scope(&self, node: NodeId, variable: Variable) -> Result<VariableFacts> {
-        let (facts, name) = (self.facts.variables[variable], self.function.variable_name(variable));
-        self.require(
-            node,
-            facts.scope == Scope::Open,
-            format_args!("the variable `{name}` is out of scope here"),
-        )?;
-        Ok(facts)
+        let facts = self.facts.variables[variable];
+        if facts.scope == Scope::Open {
+            return Ok(facts);
+        }
+        let name = self.function.variable_name(variable);
+        self.fail(node, format_args!("the variable `{name}` is out of scope here"))
     }
 
-    fn read(&mut self, open: Open, variable: Variable) -> Result<Outcome> {
+    pub(super) fn read(&mut self, open: Open, variable: Variable) -> Result<Outcome> {
         let Some(place) = self.variable_in_scope(open.node, variable)?.place else {
             return Ok((None, Effects::NONE));
         };
@@ -247,14 +246,15 @@ impl Checker<'_> {
         let (variables, mut types) =
             (self.function.op(node).variables(), SmallVec::<[Type; 8]>::new());
         for &variable in variables {
-            let (facts, name) =
-                (self.variable_in_scope(node, variable)?, self.function.variable_name(variable));
-            self.require(
-                node,
-                facts.is_mutable,
-                format_args!("`{name}` is bound by `let`, so it cannot be changed"),
-            )?;
-            types.extend(facts.place.map(|place| self.close(place)));
+            let facts = self.variable_in_scope(node, variable)?;
+            if !facts.is_mutable {
+                let name = self.function.variable_name(variable);
+                let message = format_args!("`{name}` is bound by `let`, so it cannot be changed");
+                return self.fail(node, message);
+            }
+            if let Some(place) = facts.place {
+                types.push(self.close(place));
+            }
         }
         let values =
             self.function.children(node).first().filter(|_| types.len() == variables.len());

@@ -161,8 +161,16 @@ impl Checker<'_> {
                 let is_dropped = self.prepare_child(top)?;
                 let is_pinned = top.is_pinned || matches!(function.op(top.node), Op::Pin);
                 self.enter(child, Some(top))?;
-                self.facts.open.push(Open { checked: top.checked + 1, ..top });
-                top = Open { node: child, checked: 0, is_dropped, is_pinned };
+                top.checked += 1;
+                let child = Open { node: child, checked: 0, is_dropped, is_pinned };
+                // About half of all nodes only read a variable.
+                if let Op::Get(variable) = *function.op(child.node) {
+                    let (places, effects) = self.read(child, variable)?;
+                    self.facts.nodes[child.node] =
+                        Facts { places, effects, is_cold: false, is_pinned };
+                } else {
+                    self.facts.open.push(std::mem::replace(&mut top, child));
+                }
                 continue;
             }
             self.leave(top)?;

@@ -32,6 +32,7 @@ impl Checker<'_> {
     }
 
     /// The place of the one value of `node`, which returns.
+    #[inline]
     pub(super) fn place_of(&self, node: NodeId) -> Result<u32> {
         let places = self.facts.nodes[node].places.unwrap_or_default();
         self.expect_count(node, places, 1).map(|()| places.start)
@@ -50,6 +51,7 @@ impl Checker<'_> {
     }
 
     /// Calls for `wanted` of a value of `node`.
+    #[inline]
     pub(super) fn suit(&mut self, node: NodeId, place: u32, wanted: Type) -> Result<()> {
         let place = &mut self.facts.places[place as usize];
         let element = wanted.element();
@@ -58,28 +60,22 @@ impl Checker<'_> {
         }
         place.is_open = false;
         let found = place.ty;
-        self.require_of_values(
-            node,
-            found.suits(wanted),
-            format_args!("expected `{wanted}`, but this is `{found}`"),
-        )
+        if found.suits(wanted) {
+            return Ok(());
+        }
+        self.blame_values(node, format_args!("expected `{wanted}`, but this is `{found}`"))
     }
 
-    /// Blames the part of `node` that gives its values, unless `holds`.
-    fn require_of_values(
-        &self,
-        mut node: NodeId,
-        holds: bool,
-        message: Arguments<'_>,
-    ) -> Result<()> {
-        while !holds
-            && let Op::Seq | Op::Let(_) | Op::Var(_) | Op::At(_) | Op::Case(_) | Op::Handler(_) =
-                self.function.op(node)
+    /// Blames the part of `node` that gives its values.
+    #[cold]
+    fn blame_values(&self, mut node: NodeId, message: Arguments<'_>) -> Result<()> {
+        while let Op::Seq | Op::Let(_) | Op::Var(_) | Op::At(_) | Op::Case(_) | Op::Handler(_) =
+            self.function.op(node)
             && let Some(&last) = self.function.children(node).last()
         {
             node = last;
         }
-        self.require(node, holds, message)
+        self.fail(node, message)
     }
 
     pub(super) fn expect(&mut self, node: NodeId, wanted: Type) -> Result<()> {
@@ -97,11 +93,14 @@ impl Checker<'_> {
         (places.start..).zip(wanted).try_for_each(|(place, ty)| self.suit(node, place, ty))
     }
 
+    #[inline]
     pub(super) fn expect_count(&self, node: NodeId, places: Span, wanted: usize) -> Result<()> {
+        if places.len() == wanted {
+            return Ok(());
+        }
         let (found, plural) = (places.len(), if wanted == 1 { "" } else { "s" });
-        self.require_of_values(
+        self.blame_values(
             node,
-            found == wanted,
             format_args!("expected {wanted} value{plural}, but this gives {found}"),
         )
     }

@@ -143,10 +143,17 @@ impl Lowering<'_> {
             }
             Op::Likely | Op::Unlikely => self.schedule([Task::Value(children[0])]),
             _ if children.is_empty() => self.act(node)?,
+            Op::Compute(_) | Op::Set(_) if children.iter().all(|&child| self.is_atom(child)) => {
+                children.iter().chain([&node]).try_for_each(|&each| self.act(each))?
+            }
             _ if self.pass_through(node, Task::Value) => {}
             _ => self.evaluate_operands(node, children),
         }
         Ok(())
+    }
+
+    fn is_atom(&self, node: NodeId) -> bool {
+        matches!(self.function.op(node), Op::Get(_) | Op::Int(..))
     }
 
     /// Schedules the operands of `node`, those that can be delayed last, and then the node.

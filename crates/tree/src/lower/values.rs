@@ -126,8 +126,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn read(&mut self, variable: Variable) -> Parts {
-        match self.state.variables[variable].map(|cell| cell.map(|cell| self.builder.read(cell))) {
-            [Some(first), second] => Parts(first, second.unwrap_or(Value::NONE)),
+        match self.state.variables[variable] {
+            [Some(first), None] => self.builder.read(first).into(),
+            [Some(first), Some(second)] => {
+                Parts(self.builder.read(first), self.builder.read(second))
+            }
             _ => self.state.values[self.variable(variable).0],
         }
     }
