@@ -172,7 +172,7 @@ pub trait Extension: Any + fmt::Debug + Send + Sync {
 
 /// A short list, which reads as a slice.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct List<T>(SmallVec<[T; 2]>);
+pub struct List<T>(SmallVec<[T; 1]>);
 
 impl<T> Default for List<T> {
     fn default() -> Self {
@@ -196,7 +196,10 @@ impl<T> FromIterator<T> for List<T> {
 
 impl<T: Clone> From<&[T]> for List<T> {
     fn from(items: &[T]) -> Self {
-        Self(items.into())
+        match items {
+            [only] => Self(SmallVec::from_buf([only.clone()])),
+            _ => Self(items.into()),
+        }
     }
 }
 

@@ -115,6 +115,9 @@ impl Builder<'_> {
     /// Ends the current block with `node`, exactly as given.
     #[inline(always)]
     pub fn terminate(&mut self, node: Node, edges: &[Edge]) -> Value {
+        if !self.state.draft.written.is_empty() {
+            self.publish_writes();
+        }
         let value = self.append_pinned(node);
         for edge in edges {
             self.state.dominance.places[edge.target].has_predecessor = true;

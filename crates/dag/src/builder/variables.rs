@@ -20,12 +20,16 @@ struct VariableData {
     ty: Type,
     /// The last block that read or wrote it, and its value there.
     latest: Option<(Block, Value)>,
+    /// Whether it is among [`Draft::written`].
+    is_written: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Draft {
     pub is_draft: bool,
     variables: PrimaryMap<Variable, VariableData>,
+    /// The variables that the open block has written. Only their last values get nodes.
+    pub written: Vec<Variable>,
     settling: Option<Box<Settling>>,
 }
 
@@ -33,6 +37,7 @@ impl Draft {
     pub(super) fn clear(&mut self) {
         self.is_draft = false;
         self.variables.clear();
+        self.written.clear();
     }
 }
 
@@ -40,12 +45,12 @@ impl Builder<'_> {
     /// A variable, which is undefined until it is written.
     pub fn new_variable(&mut self, ty: Type) -> Variable {
         self.make_draft();
-        self.state.draft.variables.push(VariableData { ty, latest: None })
+        self.state.draft.variables.push(VariableData { ty, latest: None, is_written: false })
     }
 
     /// The value that `variable` has at this point.
     pub fn read(&mut self, variable: Variable) -> Value {
-        let VariableData { ty, latest } = self.state.draft.variables[variable];
+        let VariableData { ty, latest, .. } = self.state.draft.variables[variable];
         if let Some((_, value)) = latest.filter(|latest| latest.0 == self.current) {
             return value;
         }
@@ -57,9 +62,23 @@ impl Builder<'_> {
 
     pub fn write(&mut self, variable: Variable, value: Value) {
         debug_assert_eq!(self.state.draft.variables[variable].ty, self.ty(value));
-        let node = Node::new(Op::WriteVariable, Type::NONE, &[value]);
-        self.append_pinned(node.with_detail(variable.0));
-        self.state.draft.variables[variable].latest = Some((self.current, value));
+        let Draft { variables, written, .. } = &mut self.state.draft;
+        variables[variable].latest = Some((self.current, value));
+        if !std::mem::replace(&mut variables[variable].is_written, true) {
+            written.push(variable);
+        }
+    }
+
+    /// Gives the blocks to come what the open one has written.
+    #[inline(never)]
+    pub(super) fn publish_writes(&mut self) {
+        while let Some(variable) = self.state.draft.written.pop() {
+            let data = &mut self.state.draft.variables[variable];
+            data.is_written = false;
+            let (_, value) = data.latest.expect("it was written");
+            let node = Node::new(Op::WriteVariable, Type::NONE, &[value]);
+            self.append_pinned(node.with_detail(variable.0));
+        }
     }
 
     /// As [`Builder::begin_block`], for a block whose dominators are not known, whose predecessors

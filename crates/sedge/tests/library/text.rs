@@ -18,9 +18,12 @@ fn samples() -> Vec<String> {
 fn assembly(text: &str) -> Vec<String> {
     let assembly = Compiler::new(&Options::default()).assembly(Input::new(text, "sample.tree"));
     let assembly = String::from_utf8(assembly.unwrap()).unwrap();
-    let unlabelled = assembly.lines().filter_map(|line| line.split(".L").next());
-    let text = unlabelled.collect::<Vec<_>>().join("\n");
-    let mut symbols: Vec<_> = text.split("\n\n").map(str::to_owned).collect();
+    let is_own = |line: &&str| !["\t.text", "\t.section"].iter().any(|it| line.starts_with(it));
+    let unlabelled = |symbol: &str| {
+        let lines = symbol.lines().filter(is_own).filter_map(|line| line.split(".L").next());
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    let mut symbols: Vec<_> = assembly.split("\n\n").map(unlabelled).collect();
     symbols.sort();
     symbols
 }

@@ -110,7 +110,10 @@ impl Builder {
     /// The variables that these trees are, for an [`Op`] that binds or assigns them.
     #[track_caller]
     pub fn variables<'b>(&'b self, variables: &[Expr<'b>]) -> List<Variable> {
-        let list: List<_> = variables.iter().filter_map(|each| each.variable()).collect();
+        let list: List<_> = match variables {
+            [only] => only.variable().as_slice().into(),
+            _ => variables.iter().filter_map(|each| each.variable()).collect(),
+        };
         if list.len() != variables.len() || !variables.iter().all(|each| self.owns(*each)) {
             self.0.borrow_mut().complain("a variable of this function is needed", Origin::caller());
         }
@@ -209,6 +212,11 @@ impl State {
 
     /// Checks what `op` holds, and notes what it means for the function.
     fn examine(&mut self, op: &Op, child_count: usize, origin: Origin) {
+        match *op {
+            Op::Compute(operator) if operator.arity() == child_count => return,
+            Op::Int(_, None) if child_count == 0 => return,
+            _ => {}
+        }
         let (least, most) = op.arity();
         if !(least..=most).contains(&child_count) {
             let wanted = match most {
@@ -261,7 +269,11 @@ impl State {
             return child;
         }
         match &nodes[child].op {
-            Op::Int(..) | Op::Float(..) | Op::Bool(_) | Op::Address(_) | Op::Get(_) => {
+            &Op::Get(variable) => {
+                let (op, children) = (Op::Get(variable), Span::default());
+                nodes.push(NodeData { op, children, origin, has_parent: true })
+            }
+            Op::Int(..) | Op::Float(..) | Op::Bool(_) | Op::Address(_) => {
                 nodes.push(NodeData { origin, ..nodes[child].clone() })
             }
             op => {

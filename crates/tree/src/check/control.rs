@@ -175,13 +175,13 @@ impl Checker<'_> {
     }
 
     /// The outcome of the node, unless it is one that just takes the values of its operands.
+    #[inline(never)]
     pub(super) fn leave_control(&mut self, open: Open) -> Result<Option<Outcome>> {
         let Open { node, is_dropped, .. } = open;
         let (op, children) = (self.function.op(node), self.function.children(node));
         let places_of = |this: &Self, index: usize| this.facts.nodes[children[index]].places;
         let places = match op {
-            Op::Get(variable) => return self.read(open, *variable).map(Some),
-            Op::Set(_) | Op::Kill(_) => return self.assign(node).map(Some),
+            Op::Get(variable) => return self.read(node, open.is_pinned, *variable).map(Some),
             Op::Seq => self.sequence(children, is_dropped)?,
             Op::Let(variables) | Op::Var(variables) => {
                 self.open_variables(variables, Scope::Over);
@@ -221,6 +221,7 @@ impl Checker<'_> {
         Ok(Some((places, if may_repeat { ACTS } else { Effects::NONE })))
     }
 
+    #[inline(always)]
     fn variable_in_scope(&self, node: NodeId, variable: Variable) -> Result<VariableFacts> {
         let facts = self.facts.variables[variable];
         if facts.scope == Scope::Open {
@@ -230,19 +231,26 @@ impl Checker<'_> {
         self.fail(node, format_args!("the variable `{name}` is out of scope here"))
     }
 
-    pub(super) fn read(&mut self, open: Open, variable: Variable) -> Result<Outcome> {
-        let Some(place) = self.variable_in_scope(open.node, variable)?.place else {
+    #[inline(always)]
+    pub(super) fn read(
+        &mut self,
+        node: NodeId,
+        is_pinned: bool,
+        variable: Variable,
+    ) -> Result<Outcome> {
+        let Some(place) = self.variable_in_scope(node, variable)?.place else {
             return Ok((None, Effects::NONE));
         };
         let (ty, is_assigned) = (self.close(place), self.function.variable(variable).is_assigned);
-        let places = match is_assigned || open.is_pinned {
+        let places = match is_assigned || is_pinned {
             true => self.new_places([ty]),
             false => Span { start: place, end: place + 1 },
         };
         Ok((Some(places), if is_assigned { Effects::READS } else { Effects::NONE }))
     }
 
-    fn assign(&mut self, node: NodeId) -> Result<Outcome> {
+    #[inline(always)]
+    pub(super) fn assign(&mut self, node: NodeId) -> Result<Outcome> {
         let (variables, mut types) =
             (self.function.op(node).variables(), SmallVec::<[Type; 8]>::new());
         for &variable in variables {

@@ -158,14 +158,18 @@ impl Checker<'_> {
         self.enter(root, None)?;
         loop {
             if let Some(&child) = function.children(top.node).get(top.checked as usize) {
-                let is_dropped = self.prepare_child(top)?;
+                // Most nodes are operands, which have no scopes to open and no place to be held to.
+                let is_operand = matches!(function.op(top.node), Op::Compute(_) | Op::Set(_));
+                let is_dropped = !is_operand && self.prepare_child(top)?;
                 let is_pinned = top.is_pinned || matches!(function.op(top.node), Op::Pin);
-                self.enter(child, Some(top))?;
+                if !(is_operand && matches!(function.op(child), Op::Get(_) | Op::Compute(_))) {
+                    self.enter(child, Some(top))?;
+                }
                 top.checked += 1;
                 let child = Open { node: child, checked: 0, is_dropped, is_pinned };
                 // About half of all nodes only read a variable.
                 if let Op::Get(variable) = *function.op(child.node) {
-                    let (places, effects) = self.read(child, variable)?;
+                    let (places, effects) = self.read(child.node, is_pinned, variable)?;
                     self.facts.nodes[child.node] =
                         Facts { places, effects, is_cold: false, is_pinned };
                 } else {
@@ -187,9 +191,14 @@ impl Checker<'_> {
         let (op, children) = (self.function.op(open.node), self.function.children(open.node));
         let parts = children.iter().map(|&child| self.facts.nodes[child].effects);
         let parts = parts.fold(Effects::NONE, Effects::join);
-        let (places, own) = match self.leave_control(open)? {
-            Some(found) => found,
-            None => self.leave_value(open)?,
+        let (places, own) = match op {
+            Op::Set(_) | Op::Kill(_) => self.assign(open.node)?,
+            _ if !matches!(op, Op::Compute(_) | Op::Int(..))
+                && let Some(found) = self.leave_control(open)? =>
+            {
+                found
+            }
+            _ => self.leave_value(open)?,
         };
         let effects = if let Op::WithEffects(stated) = op { *stated } else { parts.join(own) };
         let is_cold = self.is_cold(op, children);

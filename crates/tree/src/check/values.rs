@@ -13,6 +13,7 @@ use crate::{
 const WATCHES: Effects = Effects::new(Effect::None, Coeffect::Arbitrary);
 
 impl Checker<'_> {
+    #[inline(always)]
     pub(super) fn leave_value(&mut self, Open { node, .. }: Open) -> Result<Outcome> {
         let (op, operands) = (self.function.op(node), self.function.children(node));
         if operands.iter().any(|&operand| self.facts.nodes[operand].places.is_none()) {
@@ -60,6 +61,7 @@ impl Checker<'_> {
     }
 
     /// The type of `node`, if it gives one value and never has an effect.
+    #[inline(never)]
     fn pure_type(&mut self, node: NodeId) -> Result<Option<Type>> {
         let (op, operands) = (self.function.op(node), self.function.children(node));
         Ok(Some(match *op {
@@ -115,6 +117,7 @@ impl Checker<'_> {
     }
 
     /// The outcome of a node that need not give one value.
+    #[inline(never)]
     fn leave_statement(&mut self, node: NodeId) -> Result<Outcome> {
         let (op, operands) = (self.function.op(node), self.function.children(node));
         let effects = match op {
@@ -183,6 +186,7 @@ impl Checker<'_> {
         })
     }
 
+    #[inline(never)]
     fn convert(&mut self, node: NodeId, conversion: Conversion, to: Type) -> Result<Effects> {
         let operand = self.function.children(node)[0];
         if conversion == Conversion::Splat {
