@@ -15,8 +15,13 @@ pub struct Architecture {
     pub relative_to_stub: Relocation,
     /// What follows a name in assembly to ask for its stub.
     pub stub_suffix: &'static str,
+    /// The relocation that stores a thread-local variable's offset in its block in 8 bytes, and
+    /// what follows a name in assembly to ask for that.
+    pub thread_local_offset: (Relocation, &'static str),
     /// Rewrites users' assembly so that the system's assembler reads it as Sedge's own does.
     pub adapt_assembly: fn(&[u8]) -> Vec<u8>,
+    /// The directive that enters the other syntax, if there is one.
+    pub alternate_syntax: &'static str,
     /// Fills the bytes with instructions that do nothing.
     pub fill_with_nops: fn(&mut [u8]),
     /// The alignment of a function that states none and is not to be small.

@@ -34,6 +34,8 @@ pub struct Text {
 /// before it.
 #[derive(Debug)]
 pub struct Listing<'a> {
+    /// Whether instructions are written in the target's other syntax.
+    pub is_alternate: bool,
     symbols: &'a [Box<[u8]>],
     function: u32,
     section: Section,
@@ -46,7 +48,15 @@ impl<'a> Listing<'a> {
     /// Starts the function with this number, given each symbol's name from [`quote_name`].
     pub fn new(symbols: &'a [Box<[u8]>], function: u32) -> Self {
         let (section, text) = (Section::Main, Text::default());
-        Self { symbols, function, section, text, label_count: 0, names: Vec::new() }
+        Self {
+            is_alternate: false,
+            symbols,
+            function,
+            section,
+            text,
+            label_count: 0,
+            names: Vec::new(),
+        }
     }
 
     pub fn finish(self) -> Text {

@@ -277,6 +277,8 @@ mod tests {
         relative_to_stub: FAR,
         stub_suffix: "",
         adapt_assembly: <[u8]>::to_vec,
+        thread_local_offset: (Relocation::new(0, 8, Formula::Absolute), ""),
+        alternate_syntax: "",
         fill_with_nops: |bytes| bytes.fill(0x90),
         function_align: 1,
         frames: FrameRules {

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser};
 use clap::{Arg, ArgAction, Command, Parser, ValueEnum};
@@ -16,10 +16,32 @@ Examples:
   sedge program.ll -o -                                   prints assembly
   sedge run program.ll first second                       runs main with two arguments";
 
-/// What the command is asked to do.
-pub enum Task {
-    Compile(Arguments),
-    Run(RunArguments),
+const USAGE: &str = "\
+sedge [OPTIONS] [INPUT]
+       sedge run [OPTIONS] FILE [ARGS]...
+       sedge explain [OPTIONS] FILE --function NAME
+       sedge cc|c++ [--sedge-opt] [CLANG'S ARGUMENTS]...
+       sedge cargo [--sedge-opt] [CARGO'S ARGUMENTS]...
+       sedge manual [--completions SHELL]";
+
+/// Writes a web page that shows one function at each stage of compiling it.
+#[derive(Parser)]
+#[command(name = "sedge", bin_name = "sedge explain", args_override_self = true)]
+pub struct ExplainArguments {
+    /// The module; - is standard input
+    #[arg(value_name = "FILE")]
+    pub input: PathBuf,
+
+    /// The function, by the name of its symbol
+    #[arg(long, value_name = "NAME")]
+    pub function: OsString,
+
+    /// Where to write; - is standard output [default: FILE with .html]
+    #[arg(short, value_name = "FILE", allow_hyphen_values = true)]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub code: CodeFlags,
 }
 
 /// Compiles a module into memory and runs its main function, as lli does.
@@ -37,7 +59,7 @@ pub struct RunArguments {
 /// Compiles LLVM IR, as text or bitcode, or typed trees to machine code. It takes llc's place.
 #[derive(Parser)]
 #[command(name = "sedge", args_override_self = true, after_help = closing_help())]
-#[command(override_usage = "sedge [OPTIONS] [INPUT]\n       sedge run [OPTIONS] FILE [ARGS]...")]
+#[command(override_usage = USAGE)]
 pub struct Arguments {
     /// The module to compile; - is standard input
     #[arg(default_value = "-")]
@@ -105,6 +127,26 @@ pub struct CodeFlags {
     #[arg(long, help_heading = "Target")]
     data_sections: bool,
 
+    /// Make fastcc the convention whose tail calls are guaranteed
+    #[arg(long, help_heading = "Target")]
+    tailcallopt: bool,
+
+    /// Stop the program where it reaches `unreachable`
+    #[arg(long, help_heading = "Target")]
+    trap_unreachable: bool,
+
+    /// How assembly is written
+    #[arg(long, value_name = "SYNTAX", default_value = "att", help_heading = "Target")]
+    x86_asm_syntax: Syntax,
+
+    /// The version of DWARF, 4 or 5 [default: the module's]
+    #[arg(long, value_name = "N", help_heading = "Target")]
+    dwarf_version: Option<u16>,
+
+    /// Write only what that version of DWARF defines
+    #[arg(long, help_heading = "Target")]
+    strict_dwarf: bool,
+
     /// Compile on N threads [default: all cores, for a large module]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -160,6 +202,12 @@ enum CodeModel {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
+enum Syntax {
+    Att,
+    Intel,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
 enum FramePointer {
     None,
     NonLeaf,
@@ -181,15 +229,9 @@ fn printable_passes() -> PossibleValuesParser {
     distinct_passes().filter(|pass| pass.can_print()).map(sedge::Pass::name).into()
 }
 
-impl Task {
-    /// Reads the command line, or ends the process with help or with a complaint.
-    pub fn from_command_line() -> Self {
-        let task = match std::env::args_os().nth(1).is_some_and(|first| first == "run") {
-            true => parse_as_llc(std::env::args_os().skip(1)).map(Self::Run),
-            false => parse_as_llc(std::env::args_os()).map(Self::Compile),
-        };
-        task.unwrap_or_else(|error| error.exit())
-    }
+/// Reads the arguments of a task, or ends the process with help or with a complaint.
+pub fn parse<T: Parser>(words: Vec<OsString>) -> T {
+    parse_as_llc(std::iter::once("sedge".into()).chain(words)).unwrap_or_else(|error| error.exit())
 }
 
 fn parse_as_llc<T: Parser>(words: impl IntoIterator<Item = OsString>) -> Result<T, clap::Error> {
@@ -206,19 +248,28 @@ impl Arguments {
     /// Where the output goes.
     pub fn output_path(&self) -> PathBuf {
         let extension = if self.filetype == FileType::Asm { "s" } else { "o" };
-        match (&self.output, self.input.extension().and_then(OsStr::to_str)) {
-            (Some(output), _) => output.clone(),
-            _ if self.input == *"-" => self.input.clone(),
-            (_, Some("ll" | "bc" | "tree")) => self.input.with_extension(extension),
-            _ => self.input.with_added_extension(extension),
-        }
+        self.output.clone().unwrap_or_else(|| named_after(&self.input, extension))
+    }
+}
+
+impl ExplainArguments {
+    pub fn output_path(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| named_after(&self.input, "html"))
+    }
+}
+
+fn named_after(input: &Path, extension: &str) -> PathBuf {
+    match input.extension().and_then(OsStr::to_str) {
+        _ if input == "-" => input.into(),
+        Some("ll" | "bc" | "tree") => input.with_extension(extension),
+        _ => input.with_added_extension(extension),
     }
 }
 
 /// Those of llc's flags that are only hints, or that may only ask for what Sedge does anyway.
 fn idle_flags() -> impl Iterator<Item = Arg> {
     let switches = ["addrsig", "asm-verbose", "enable-tbaa", "fast-isel", "global-isel"];
-    let choices = [("exception-model", "dwarf"), ("march", "x86-64"), ("x86-asm-syntax", "att")];
+    let choices = [("exception-model", "dwarf"), ("march", "x86-64")];
     let hidden = |name| Arg::new(name).long(name).hide(true);
     let switches = switches.map(|name| hidden(name).action(ArgAction::SetTrue));
     switches.into_iter().chain(choices.map(|(name, only)| hidden(name).value_parser([only])))
@@ -293,6 +344,13 @@ impl CodeFlags {
             (self.function_sections, self.data_sections);
         (options.verify, options.few_registers) = (self.verify, self.few_registers);
         (options.threads, options.time_passes) = (self.threads, self.time_passes);
+        (options.dwarf_version, options.strict_dwarf) = (self.dwarf_version, self.strict_dwarf);
+        (options.guarantee_tail_calls, options.trap_unreachable) =
+            (self.tailcallopt, self.trap_unreachable);
+        options.assembly_syntax = match self.x86_asm_syntax {
+            Syntax::Att => sedge::AssemblySyntax::Usual,
+            Syntax::Intel => sedge::AssemblySyntax::Intel,
+        };
         options.bisect_limit = self.bisect_limit;
         options.print_functions = self.filter_print_funcs.clone();
         options.print_after = self.print_after.clone();

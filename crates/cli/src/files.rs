@@ -19,6 +19,10 @@ pub struct Input {
 }
 
 impl Input {
+    pub fn new(name: String, bytes: Vec<u8>) -> Self {
+        Self { name, bytes: Box::new(bytes) }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let (name, bytes) = match path == "-" {
             true => ("<stdin>".to_owned(), read_all(io::stdin().lock())),

@@ -1,17 +1,22 @@
 //! The `sedge` command.
 
 mod arguments;
+mod cargo;
+mod cc;
+mod compile;
 mod files;
+mod manual;
+mod programs;
 mod threads;
 
 use std::error::Error;
-use std::ffi::CString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use sedge::Compiler;
-
-use crate::arguments::{Arguments, FileType, RunArguments, Task};
+use crate::arguments::{Arguments, parse};
+use crate::cc::Language;
 use crate::files::Input;
 use crate::threads::Threads;
 
@@ -19,50 +24,42 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
     let threads = Threads::from_environment();
-    let outcome = match Task::from_command_line() {
-        Task::Compile(arguments) => compile(&arguments, threads),
-        Task::Run(arguments) => run(arguments, threads),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            // There is nowhere left to report a failure to report.
-            let _ = writeln!(io::stderr(), "sedge: error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    let mut words = std::env::args_os();
+    let own = words.next().unwrap_or_default();
+    let name = Path::new(&own).file_name().and_then(OsStr::to_str).unwrap_or_default();
+    start(name, words.collect(), &threads).unwrap_or_else(|error| {
+        // There is nowhere left to report a failure to report.
+        let _ = writeln!(io::stderr(), "sedge: error: {error}");
+        ExitCode::FAILURE
+    })
 }
 
-fn compile(arguments: &Arguments, mut threads: Threads) -> Result<()> {
-    let input = Input::read(&arguments.input)?;
-    let mut options = arguments.code.options();
-    options.threads = options.threads.or_else(|| threads.claim_for(input.bytes().len()));
-    let mut log = io::stderr();
-    let compiler = Compiler::new(&options).with_log(&mut log);
-    match arguments.filetype {
-        FileType::Asm => {
-            let text = compiler.assembly(input.module())?;
-            files::write(&arguments.output_path(), |out| out.write_all(&text))
+/// The task goes by the `name` that the program was started by, or else by the first word.
+fn start(name: &str, words: Vec<OsString>, threads: &Threads) -> Result<ExitCode> {
+    let (first, rest) = (words.first().and_then(|it| it.to_str()), || words[1..].to_vec());
+    match (name, first.unwrap_or_default()) {
+        ("sedge-cc", _) => return cc::main(Language::C, words, threads),
+        ("sedge-c++", _) => return cc::main(Language::CPlusPlus, words, threads),
+        (cargo::AS_RUSTC, _) => return cargo::rustc::compile(&words, threads),
+        (cargo::AS_RUSTDOC, _) => return cargo::rustc::document(&words),
+        (cargo::AS_LINKER, _) => return cargo::linker::link(words, threads),
+        (_, "cc") => return cc::main(Language::C, rest(), threads),
+        (_, "c++") => return cc::main(Language::CPlusPlus, rest(), threads),
+        (_, "cargo") => return cargo::main(rest()),
+        (_, "run") => return compile::run(parse(rest()), threads),
+        (_, "explain") => compile::explain(&parse(rest()))?,
+        (_, "manual") => manual::print(parse(rest()))?,
+        _ => {
+            let arguments: Arguments = parse(words);
+            let (input, options) = (Input::read(&arguments.input)?, arguments.code.options());
+            compile::to_file(
+                &input,
+                options,
+                threads,
+                arguments.filetype,
+                &arguments.output_path(),
+            )?;
         }
-        FileType::Obj => {
-            let object = compiler.object(input.module())?;
-            files::write(&arguments.output_path(), |out| object.write_elf(out))
-        }
-        FileType::Null => Ok(compiler.object(input.module()).map(drop)?),
     }
-}
-
-#[expect(unsafe_code, reason = "running a program is beyond Rust's checks")]
-fn run(RunArguments { code, command }: RunArguments, mut threads: Threads) -> Result<()> {
-    let input = Input::read(command[0].as_ref())?;
-    let mut options = code.options();
-    options.threads = options.threads.or_else(|| threads.claim_for(input.bytes().len()));
-    let mut program = Compiler::new(&options).with_log(&mut io::stderr()).load(input.module())?;
-    // The program may end the process at any time, so other jobs get their turns back now.
-    drop(threads);
-    let words = command.into_iter().map(|word| CString::new(word.into_encoded_bytes()));
-    let words = words.collect::<std::result::Result<Vec<_>, _>>()?;
-    // SAFETY: the user asked for this program to take over the process.
-    let error = unsafe { program.run_main(&words) };
-    Err(format!("{}: {error}", input.name).into())
+    Ok(ExitCode::SUCCESS)
 }

@@ -6,11 +6,8 @@ use std::thread;
 /// The bytes of input that repay the cost of one more thread.
 const BYTES_PER_THREAD: usize = 192 << 10;
 
-/// The job server of the make or cargo that started us, and the jobs that we hold until the end.
-pub struct Threads {
-    server: Option<jobserver::Client>,
-    jobs: Vec<jobserver::Acquired>,
-}
+/// The job server of the make or cargo that started us, if any.
+pub struct Threads(Option<jobserver::Client>);
 
 impl Threads {
     /// To be called before any file is opened.
@@ -18,16 +15,26 @@ impl Threads {
     pub fn from_environment() -> Self {
         // SAFETY: no file has been opened yet, so nothing else owns the descriptors that the
         // environment names, and they are checked to be pipes.
-        let server = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
-        Self { server, jobs: Vec::new() }
+        Self(unsafe { jobserver::Client::from_env_ext(true) }.client.ok())
     }
 
-    /// As many threads as the input is worth, the machine has, and the job server can spare now.
-    pub fn claim_for(&mut self, input_size: usize) -> Option<NonZeroUsize> {
-        let useful = Some(input_size / BYTES_PER_THREAD).filter(|&count| count > 1)?;
-        let wanted = useful.min(thread::available_parallelism().ok()?.get());
-        let Some(server) = &self.server else { return NonZeroUsize::new(wanted) };
-        self.jobs.extend((1..wanted).map_while(|_| server.try_acquire().ok()?));
-        NonZeroUsize::new(self.jobs.len() + 1)
+    /// Unless `options` say how many threads to use, gives them as many as the input is worth, the
+    /// machine has, and the job server can spare now. The jobs go back when the result is dropped.
+    pub fn claim(
+        &self,
+        options: &mut sedge::Options,
+        input_size: usize,
+    ) -> Vec<jobserver::Acquired> {
+        let useful = input_size / BYTES_PER_THREAD;
+        if options.threads.is_some() || useful <= 1 {
+            return Vec::new();
+        }
+        let wanted = useful.min(thread::available_parallelism().map_or(1, usize::from));
+        let spared = |server: &jobserver::Client| {
+            (1..wanted).map_while(|_| server.try_acquire().ok()?).collect()
+        };
+        let jobs: Option<Vec<_>> = self.0.as_ref().map(spared);
+        options.threads = NonZeroUsize::new(jobs.as_ref().map_or(wanted, |jobs| jobs.len() + 1));
+        jobs.unwrap_or_default()
     }
 }

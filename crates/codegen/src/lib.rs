@@ -5,6 +5,7 @@
 
 pub mod allocate;
 pub mod convention;
+pub mod debug;
 pub mod encode;
 pub mod frame;
 pub mod layout;

@@ -63,6 +63,7 @@ impl Printer<'_> {
         for value in self.graph.block_values(block).skip(data.param_count as usize) {
             f.write_str("\n    ")?;
             self.node(f, value)?;
+            crate::trace::mark(f, self.graph.location(value))?;
         }
         let edges = self.graph.edges_from(block);
         if !edges.is_empty() {

@@ -10,6 +10,7 @@ use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 
 use crate::call::ExceptionType;
+use crate::debug::SourceMap;
 use crate::{
     Access, Call, Facts, Flags, FloatCondition, InlineAsm, IntCondition, LandingPad, Op, Signature,
     Symbol, Type,
@@ -40,10 +41,12 @@ pub struct Location(pub u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SourceLocation {
-    /// An index of [`DebugInfo::files`](crate::module::DebugInfo::files).
+    /// An index of [`DebugInfo::files`](crate::debug::DebugInfo::files).
     pub file: u32,
     pub line: u32,
     pub column: u32,
+    /// An index of [`SourceMap::scopes`].
+    pub scope: u32,
 }
 
 /// A run of consecutive entries in some vector.
@@ -280,6 +283,7 @@ pub struct Graph {
     pub exception_types: Vec<ExceptionType>,
     pub runtime_names: Vec<&'static str>,
     pub source_locations: Vec<SourceLocation>,
+    pub source: SourceMap,
     /// After legalizing, which leaves only integers, the values that are managed pointers.
     pub managed: Vec<Value>,
     /// How many instructions, and items in their lists, the function had when it was read.
@@ -332,6 +336,7 @@ impl Graph {
         self.exception_types.clear();
         self.runtime_names.clear();
         self.source_locations.clear();
+        self.source.clear();
         self.managed.clear();
     }
 
@@ -355,6 +360,13 @@ impl Graph {
     #[inline]
     pub fn location(&self, value: Value) -> Location {
         self.entries[value.index()].location
+    }
+
+    /// The place that `location` stands for. Its line is zero if it has none.
+    #[inline]
+    pub fn place(&self, location: Location) -> SourceLocation {
+        let index = (location.0 as usize).wrapping_sub(1);
+        self.source_locations.get(index).copied().unwrap_or_default()
     }
 
     #[inline]

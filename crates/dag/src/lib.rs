@@ -12,6 +12,7 @@ mod call;
 pub mod cfg;
 mod check;
 mod condition;
+pub mod debug;
 mod display;
 mod effects;
 mod error;
@@ -30,6 +31,7 @@ pub mod runtime;
 mod target;
 #[cfg(test)]
 mod testing;
+pub mod trace;
 mod types;
 mod uses;
 mod verify;

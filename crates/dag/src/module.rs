@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use crate::debug::{DebugInfo, FunctionSource};
+
 /// A named function, variable or label.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Symbol(u32);
@@ -38,12 +40,14 @@ pub struct Module {
     pub assembly: Vec<u8>,
     /// Who made the input, for the `.comment` section.
     pub producers: Vec<Name>,
-    /// Present if line tables are wanted.
+    /// Present if debug information is wanted.
     pub debug: Option<DebugInfo>,
     pub options: Options,
     pub runtime: crate::runtime::Runtime,
     /// Present if only so many optimizations may be made.
     pub bisection: Option<crate::Bisection>,
+    /// Present if one function is being followed.
+    pub trace: Option<crate::trace::Trace>,
 }
 
 /// The choices, from the command line and the module's flags, that all code must agree on.
@@ -72,6 +76,16 @@ pub struct Options {
     pub stack_guard: StackGuard,
     /// Whether assembly is kept from reading files.
     pub forbid_includes: bool,
+    /// The version of DWARF, in place of the module's.
+    pub dwarf_version: Option<u16>,
+    /// Whether DWARF may hold only what its version defines.
+    pub strict_dwarf: bool,
+    /// Whether the fast convention is the one that guarantees tail calls.
+    pub guarantee_tail_calls: bool,
+    /// Whether every place that is never reached holds an instruction that stops the program.
+    pub trap_unreachable: bool,
+    /// The syntax in which instructions are printed.
+    pub assembly_dialect: crate::AsmDialect,
 }
 
 /// Where the value of stack canaries is kept, as far as that is not the target's own choice.
@@ -376,41 +390,11 @@ pub struct Structor {
     pub key: Option<Symbol>,
 }
 
-/// What line tables need of the whole module.
-#[derive(Debug, Default)]
-pub struct DebugInfo {
-    pub units: Vec<SourceUnit>,
-    pub files: Vec<SourceFile>,
-}
-
-/// One run of a front end.
-#[derive(Debug, Default)]
-pub struct SourceUnit {
-    /// An index of [`DebugInfo::files`].
-    pub file: u32,
-    pub producer: Name,
-    /// DWARF's code for the language.
-    pub language: u16,
-}
-
-#[derive(Debug, Default)]
-pub struct SourceFile {
-    pub directory: Name,
-    pub name: Name,
-}
-
-/// Where a function is declared.
-#[derive(Debug, Default)]
-pub struct FunctionSource {
-    /// An index of [`DebugInfo::units`].
-    pub unit: u32,
-    /// An index of [`DebugInfo::files`].
-    pub file: u32,
-    pub line: u32,
-    pub name: Name,
-}
-
 impl Module {
+    pub fn traces(&self, function: Symbol) -> bool {
+        self.trace.as_ref().is_some_and(|trace| trace.function == function)
+    }
+
     /// Whether a pass should make its costly choices, called `what`, for the function at hand.
     pub fn optimizes(&self, what: &str) -> bool {
         self.options.opt_level != OptLevel::None

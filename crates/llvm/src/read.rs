@@ -64,10 +64,7 @@ impl<'a> Module<'a> {
     /// Visits each file that the debug information names, perhaps more than once.
     pub(crate) fn for_each_source_file(&self, mut visit: impl FnMut(SourceFile<'_>)) {
         let mut visit_pool = |pool: &MetadataPool, body: &Body| {
-            for file in pool.files() {
-                let [name, directory] = file.map(|node| body.metadata(self, node).text());
-                visit(SourceFile { name, directory });
-            }
+            pool.debug_nodes().filter_map(|node| body.source_file(self, node)).for_each(&mut visit);
         };
         let mut body = Body::default();
         visit_pool(&self.metadata, &body);
@@ -76,7 +73,7 @@ impl<'a> Module<'a> {
         for (function, _) in self.definitions() {
             body.reset(self);
             // A body that cannot be read is reported when its turn comes to be compiled.
-            if bitcode.read_local_metadata(function, &mut body.metadata).is_ok() {
+            if bitcode.read_local_files(function, &mut body.metadata).is_ok() {
                 visit_pool(&body.metadata, &body);
             }
         }

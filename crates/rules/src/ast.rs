@@ -21,6 +21,8 @@ impl fmt::Display for Place {
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub place: Place,
+    /// Its first line.
+    pub text: String,
     /// Always a node, and named `root`.
     pub pattern: Pattern,
     pub guard: Option<Expr>,

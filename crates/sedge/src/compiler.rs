@@ -6,17 +6,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use sedge_codegen::encode::assemble_module;
 use sedge_codegen::target::Target;
-use sedge_dag::{Bisection, Module};
+use sedge_dag::{AsmDialect, Bisection, Module};
 use sedge_emit::{AssemblyWriter, Environment, ObjectBuilder};
 
 use crate::error::{Failure, Site};
+use crate::explain::Explanation;
 use crate::front_end::FrontEnd;
 use crate::input::{Declared, Destination};
 use crate::passes::{PASSES, Workspace};
 use crate::schedule::Pool;
 use crate::targets::Family;
 use crate::timing::Timings;
-use crate::{Error, ErrorKind, Input, Options, Program, Safepoint};
+use crate::{AssemblySyntax, Error, ErrorKind, Input, Options, Program, Safepoint};
 
 /// Compiles one module.
 pub struct Compiler<'a> {
@@ -24,6 +25,8 @@ pub struct Compiler<'a> {
     log: Option<Mutex<&'a mut (dyn Write + Send)>>,
     pub(crate) timings: Timings,
     pub(crate) workspaces: Arc<Pool<Workspace>>,
+    /// Present while a function is being explained.
+    pub(crate) explanation: Option<Box<Explanation>>,
 }
 
 /// A module's machine code and data, not yet linked.
@@ -60,7 +63,8 @@ impl<'a> Compiler<'a> {
     }
 
     pub(crate) fn with_workspaces(options: &'a Options, workspaces: Arc<Pool<Workspace>>) -> Self {
-        Self { options, log: None, timings: Timings::new(options.time_passes), workspaces }
+        let timings = Timings::new(options.time_passes);
+        Self { options, log: None, timings, workspaces, explanation: None }
     }
 
     /// Sends warnings, and the dumps and times that the options ask for, to `log`.
@@ -99,15 +103,35 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn gather_assembly(&self, opened: Opened<'_>) -> Result<Vec<u8>, Error> {
+    pub(crate) fn assembly_dialect(
+        &self,
+        Opened { module, family, .. }: &Opened<'_>,
+    ) -> AsmDialect {
+        if self.options.assembly_syntax == AssemblySyntax::Usual {
+            return AsmDialect::Default;
+        }
+        let mut names = module.symbols.values().map(|symbol| &*symbol.name);
+        let Some(name) = names.find(|name| (family.is_alternate_keyword)(name)) else {
+            return AsmDialect::Alternate;
+        };
+        let name = name.escape_ascii();
+        self.log(format_args!(
+            "warning: the syntax asked for cannot name the symbol `{name}`, so the usual one is written\n"
+        ));
+        AsmDialect::Default
+    }
+
+    fn gather_assembly(&self, mut opened: Opened<'_>) -> Result<Vec<u8>, Error> {
+        opened.module.options.assembly_dialect = self.assembly_dialect(&opened);
         let name = opened.name;
         let (module, architecture) = (&opened.module, opened.family.architecture);
         let names =
             self.step(name, "emit", || sedge_emit::reference_names(module, architecture))?;
         let mut writer =
             self.step(name, "emit", || AssemblyWriter::new(module, architecture, &names))?;
-        let product = |work: &mut Workspace| mem::take(&mut work.text);
-        let gather = |function, text| writer.add_function(function, text);
+        let product =
+            |work: &mut Workspace| (mem::take(&mut work.text), work.encoder.outline.take());
+        let gather = |function, (text, outline)| writer.add_function(function, text, outline);
         self.functions(&opened, Some(&names), product, gather)?;
         let text = self.step(name, "emit", || writer.finish())?;
         self.log(format_args!("{}", self.timings));
@@ -123,9 +147,10 @@ impl<'a> Compiler<'a> {
             }
             Ok::<_, Failure>(builder)
         })?;
-        let product = |work: &mut Workspace| mem::take(&mut work.code);
-        self.functions(&opened, None, product, |function, code| {
-            builder.add_function(function, code)
+        let product =
+            |work: &mut Workspace| (mem::take(&mut work.code), work.encoder.outline.take());
+        self.functions(&opened, None, product, |function, (code, outline)| {
+            builder.add_function(function, code, outline)
         })?;
         let object = self.step(name, "emit", || builder.finish())?;
         self.log(format_args!("{}", self.timings));
@@ -133,7 +158,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Declares `input`, runs the middle end if it is wanted, and gives the module to `work`.
-    fn open<T>(
+    pub(crate) fn open<T>(
         &self,
         input: Input<'_>,
         destination: Destination,
@@ -147,6 +172,9 @@ impl<'a> Compiler<'a> {
         }
         self.declare(input, destination, |Declared { name, front_end, mut module, family }| {
             module.bisection = self.options.bisect_limit.map(Bisection::new);
+            if let Some(explanation) = &self.explanation {
+                explanation.begin(&mut module, name)?;
+            }
             let targets = module.cpus.values().map(|cpu| (family.target)(&cpu.name, &cpu.features));
             let (targets, program) = (targets.collect(), sedge_opt::Program::default());
             let mut opened = Opened { name, front_end, module, family, targets, program };

@@ -21,6 +21,9 @@ pub(crate) trait FrontEnd: Sync {
 
     /// Builds what was last read in [`Workspace::graph`].
     fn lower(&self, job: &Job<'_>, work: &mut Workspace) -> Result<(), Failure>;
+
+    /// What was last read, as lines. Each has the least [origin](sedge_dag::trace) on it, or zero.
+    fn listing(&self, job: &Job<'_>, work: &Workspace) -> Vec<(u32, String)>;
 }
 
 /// LLVM text or bitcode.
@@ -42,6 +45,10 @@ impl FrontEnd for Llvm<'_> {
         let (Self { source, map }, Job { module, target, function, .. }) = (self, *job);
         Ok(work.lowerer.lower(source, map, module, target, function, &mut work.graph)?)
     }
+
+    fn listing(&self, _: &Job<'_>, work: &Workspace) -> Vec<(u32, String)> {
+        work.lowerer.listing(&self.source)
+    }
 }
 
 impl FrontEnd for Unit<'_> {
@@ -56,5 +63,9 @@ impl FrontEnd for Unit<'_> {
     fn lower(&self, job: &Job<'_>, work: &mut Workspace) -> Result<(), Failure> {
         let Job { module, target, function, .. } = *job;
         Ok(work.tree_lowerer.lower(self, module, target, function, &mut work.graph)?)
+    }
+
+    fn listing(&self, job: &Job<'_>, _: &Workspace) -> Vec<(u32, String)> {
+        self.text_of(job.function)
     }
 }

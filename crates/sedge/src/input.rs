@@ -26,6 +26,13 @@ impl<'a> Input<'a> {
     pub fn new(bytes: &'a (impl AsRef<[u8]> + ?Sized), name: &'a str) -> Self {
         Self(Form::Bytes { bytes: bytes.as_ref(), name })
     }
+
+    pub(crate) fn trees(self) -> Option<&'a tree::Module> {
+        match self.0 {
+            Form::Trees(trees) => Some(trees),
+            Form::Bytes { .. } => None,
+        }
+    }
 }
 
 impl<'a> From<&'a tree::Module> for Input<'a> {
@@ -125,6 +132,10 @@ impl Compiler<'_> {
     /// The processor and the features that the options ask for.
     fn processor(&self, family: &Family) -> (Option<&str>, Cow<'_, str>) {
         let features = &self.options.features;
+        let names = features.split(',').map(|item| item.trim().trim_start_matches(['+', '-']));
+        for unknown in names.filter(|name| !name.is_empty() && !(family.knows_feature)(name)) {
+            self.log(format_args!("warning: the feature `{unknown}` is unknown, and ignored\n"));
+        }
         match self.options.cpu.as_deref() {
             Some("native") => (None, format!("{},{features}", (family.host_features)()).into()),
             Some(unknown) if !(family.knows_processor)(unknown) => {
@@ -149,6 +160,10 @@ impl Compiler<'_> {
             function_sections: options.function_sections,
             data_sections: options.data_sections,
             forbid_includes: options.forbid_includes,
+            dwarf_version: options.dwarf_version,
+            strict_dwarf: options.strict_dwarf,
+            guarantee_tail_calls: options.guarantee_tail_calls,
+            trap_unreachable: options.trap_unreachable,
             ..module::Options::default()
         }
     }

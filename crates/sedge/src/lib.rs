@@ -18,6 +18,7 @@
 
 mod compiler;
 mod error;
+mod explain;
 mod front_end;
 mod input;
 mod jit;
@@ -32,7 +33,7 @@ pub use compiler::{Compiler, Object};
 pub use error::{Error, ErrorKind};
 pub use input::Input;
 pub use jit::{Jit, JitModule};
-pub use options::{CodeModel, FramePointer, OptLevel, Options, RelocationModel};
+pub use options::{AssemblySyntax, CodeModel, FramePointer, OptLevel, Options, RelocationModel};
 pub use passes::{Pass, passes};
 pub use sedge_emit::{LoadedSymbol, Program, Root, Safepoint};
 
@@ -57,5 +58,5 @@ pub mod tree {
     pub use sedge_tree::api::*;
 }
 
-/// The version of LLVM whose text and bitcode Sedge reads.
+/// The newest version of LLVM whose text and bitcode Sedge reads.
 pub const LLVM_VERSION: &str = "22.1";

@@ -30,8 +30,17 @@ pub struct Options {
     pub function_sections: bool,
     /// Whether each variable gets a section of its own.
     pub data_sections: bool,
+    /// Whether `fastcc` means `tailcc`, whose calls in tail position are always jumps.
+    pub guarantee_tail_calls: bool,
+    /// Whether `unreachable` becomes an instruction that stops the program.
+    pub trap_unreachable: bool,
+    pub assembly_syntax: AssemblySyntax,
     /// Whether `.include` and `.incbin` in assembly are errors, as input from strangers needs.
     pub forbid_includes: bool,
+    /// The version of DWARF, in place of the module's. Those below 4 count as 4, and above 5 as 5.
+    pub dwarf_version: Option<u16>,
+    /// Whether DWARF may hold only what its version defines.
+    pub strict_dwarf: bool,
     /// How many threads compile functions; one if unset. The output is the same for any number.
     pub threads: Option<NonZeroUsize>,
     /// Whether the result of each pass is checked.
@@ -62,6 +71,16 @@ pub enum OptLevel {
     None,
     #[default]
     Full,
+}
+
+/// How instructions are written as text, on a target that has more than one way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AssemblySyntax {
+    /// That of the GNU assembler: on x86-64, AT&T's.
+    #[default]
+    Usual,
+    Intel,
 }
 
 /// Where code may be loaded.

@@ -4,6 +4,7 @@
 
 use std::fmt::Display;
 
+use sedge_codegen::debug::Describer;
 use sedge_codegen::encode::{self, Encoder};
 use sedge_codegen::frame::Framer;
 use sedge_codegen::layout::{self, Layout};
@@ -106,6 +107,15 @@ pub(crate) static PASSES: &[Pass] = &[
         }),
     },
     Pass {
+        name: "describe",
+        summary: "finds where each variable is, if there is debug information",
+        makes: Form::Opaque,
+        run: Run::Output(|job, work| {
+            work.describer.run(&work.legal_graph, job.target, &mut work.mir);
+            Ok(())
+        }),
+    },
+    Pass {
         name: "layout",
         summary: "orders and aligns the blocks",
         makes: Form::Machine,
@@ -186,7 +196,7 @@ const fn finishing((name, summary, run): MiddlePass) -> Pass {
 pub struct Pass {
     name: &'static str,
     summary: &'static str,
-    makes: Form,
+    pub(crate) makes: Form,
     run: Run,
 }
 
@@ -211,7 +221,7 @@ pub(crate) enum Stage {
 
 /// What a function is, after some pass.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+pub(crate) enum Form {
     Graph,
     LegalGraph,
     Machine,
@@ -242,14 +252,15 @@ pub(crate) struct Workspace {
     pub remarks: Remarks,
     middle_end: Option<Box<sedge_opt::Passes>>,
     legalizer: Legalizer,
-    legal_graph: Graph,
+    pub legal_graph: Graph,
     flow: Flow,
     selection: Selection,
-    mir: mir::Function,
+    pub mir: mir::Function,
     allocator: allocate::Allocator,
     framer: Framer,
+    describer: Describer,
     layout: Layout,
-    encoder: Encoder,
+    pub encoder: Encoder,
     pub code: sedge_asm::Code,
     pub text: sedge_asm::Text,
 }

@@ -77,11 +77,7 @@ impl Compiler<'_> {
         mut gather: impl FnMut(Symbol, T) -> sedge_dag::Result<()> + Send,
     ) -> Result<(), Error> {
         let Opened { name: file, module, .. } = opened;
-        let stages: &[Stage] = if module.options.middle_end {
-            &[Stage::Finishing, Stage::Output]
-        } else {
-            &[Stage::Input, Stage::Output]
-        };
+        let stages = opened.last_stages();
         let functions: Vec<Symbol> =
             module.symbols.keys().filter(|&symbol| module.function(symbol).is_some()).collect();
         let sizes: Vec<usize> = functions.iter().map(|&each| opened.size(each, stages)).collect();
@@ -100,11 +96,22 @@ impl Compiler<'_> {
         Ok(())
     }
 
+    /// Compiles one function to text, and none of the others.
+    pub(crate) fn function(
+        &self,
+        opened: &Opened<'_>,
+        function: Symbol,
+        names: &[Box<[u8]>],
+    ) -> Result<(), Error> {
+        let job = opened.job(self.options, function, Some(names));
+        self.run_passes(opened.name, &job, &mut Box::default(), opened.last_stages())
+    }
+
     /// Dumps, remarks and steps are in order only if one thread makes them.
     fn threads(&self) -> usize {
         let Options { print_after, remarks, bisect_limit, threads, .. } = self.options;
         let is_ordered = !print_after.is_empty() || *remarks || bisect_limit.is_some();
-        threads.filter(|_| !is_ordered).map_or(1, usize::from)
+        threads.filter(|_| !is_ordered && self.explanation.is_none()).map_or(1, usize::from)
     }
 
     fn run_passes(
@@ -124,7 +131,10 @@ impl Compiler<'_> {
         }
         for pass in PASSES.iter().filter(|pass| stages.contains(&pass.stage())) {
             Site { file, function: Some(name), pass: pass.name() }.attempt(|| {
-                self.timings.time(pass.name(), || pass.run(job, work))?;
+                match &self.explanation {
+                    Some(explanation) => explanation.run(pass, job, work)?,
+                    None => self.timings.time(pass.name(), || pass.run(job, work))?,
+                }
                 if *remarks && is_shown {
                     self.log(format_args!("{}", work.remarks.take()));
                 }
@@ -162,6 +172,14 @@ impl Opened<'_> {
         let cpu = module.function(function).map_or(0, |info| info.cpu.as_u32() as usize);
         let (front_end, target) = (&**front_end, &*targets[cpu]);
         Job { options, front_end, module, program, function, target, assembly_names }
+    }
+
+    /// What is left to do for each function once the module as a whole is ready.
+    fn last_stages(&self) -> &'static [Stage] {
+        match self.module.options.middle_end {
+            true => &[Stage::Finishing, Stage::Output],
+            false => &[Stage::Input, Stage::Output],
+        }
     }
 
     /// A measure of the work of sending `function` through `stages`.

@@ -11,6 +11,9 @@ pub(crate) struct Family {
     names: &'static [&'static str],
     pub architecture: &'static Architecture,
     pub knows_processor: fn(&str) -> bool,
+    pub knows_feature: fn(&str) -> bool,
+    /// Whether a symbol with this name would be misread in the target's other syntax of assembly.
+    pub is_alternate_keyword: fn(&[u8]) -> bool,
     /// The features of this machine, as in `+avx2,+fma`.
     pub host_features: fn() -> String,
     /// The register that brings a tree's exception, unless its module names one.
@@ -24,6 +27,8 @@ static FAMILIES: [Family; 1] = [Family {
     names: &["x86_64", "amd64"],
     architecture: &sedge_x64::architecture::ARCHITECTURE,
     knows_processor: |name| sedge_x64::Features::of_processor(name).is_some(),
+    knows_feature: sedge_x64::Features::is_known,
+    is_alternate_keyword: sedge_x64::is_intel_keyword,
     host_features: x64_host_features,
     exception_register: "rax",
     target: |cpu, features| Box::new(X64::new(cpu, features)),
@@ -45,8 +50,8 @@ impl Family {
     pub fn of(triple: &str) -> Result<&'static Self> {
         let (first, rest) = triple.split_once('-').unwrap_or((triple, ""));
         let is_other = |part: &str| OTHER_SYSTEMS.iter().any(|system| part.starts_with(system));
-        let family =
-            FAMILIES.iter().find(|family| triple.is_empty() || family.names.contains(&first));
+        let is_unnamed = triple.split('-').all(|part| part.is_empty() || part == "unknown");
+        let family = FAMILIES.iter().find(|family| is_unnamed || family.names.contains(&first));
         family.filter(|_| !rest.split('-').any(is_other)).ok_or_else(|| {
             let known = "x86_64-unknown-linux-gnu and other x86-64 systems with ELF objects";
             Error::Unsupported(format!("the target `{triple}`; Sedge compiles for {known}"))
@@ -78,7 +83,14 @@ mod tests {
 
     #[test]
     fn only_triples_with_the_system_v_abi_are_taken() {
-        for triple in ["", "x86_64", "x86_64--", "x86_64-pc-linux-gnu", "amd64-unknown-freebsd14"] {
+        for triple in [
+            "",
+            "unknown-unknown-unknown",
+            "x86_64",
+            "x86_64--",
+            "x86_64-pc-linux-gnu",
+            "amd64-unknown-freebsd14",
+        ] {
             assert!(Family::of(triple).is_ok(), "{triple}");
         }
         for triple in

@@ -74,7 +74,9 @@ pub static ARCHITECTURE: Architecture = {
         relative: [PC8, PC16, PC32, PC64],
         relative_to_stub: PLT32,
         stub_suffix: "@PLT",
+        thread_local_offset: (DTPOFF64, "@DTPOFF"),
         adapt_assembly: crate::syntax::gnu::adapt,
+        alternate_syntax: crate::syntax::intel::DIRECTIVE,
         fill_with_nops,
         function_align: 16,
         frames: FrameRules {

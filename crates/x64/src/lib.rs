@@ -23,6 +23,7 @@ mod vector;
 pub use codes::{Condition, Relocation, modifier};
 pub use features::Features;
 use sedge_codegen::mir::Opcode;
+pub use syntax::intel::is_intel_keyword;
 pub use table::op;
 use table::{Form, Row};
 

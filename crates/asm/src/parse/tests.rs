@@ -18,6 +18,8 @@ static TOY: Architecture = Architecture {
     relative_to_stub: Relocation::new(0, 4, Formula::RelativeToStub),
     stub_suffix: "",
     adapt_assembly: <[u8]>::to_vec,
+    thread_local_offset: (Relocation::new(0, 8, Formula::Absolute), ""),
+    alternate_syntax: "",
     fill_with_nops: |bytes| bytes.fill(0xee),
     function_align: 1,
     frames: FrameRules {

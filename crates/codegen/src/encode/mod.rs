@@ -14,6 +14,7 @@ use std::cell::Cell;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use sedge_asm::{Architecture, Buffer, Code, Label, Listing, Target, Text};
+use sedge_dag::debug::Outline;
 use sedge_dag::module::Options;
 use sedge_dag::{Error, Graph, Module, Result, Symbol};
 
@@ -135,6 +136,8 @@ pub struct Encoder {
     buffer: Option<Buffer>,
     anchors: Anchors,
     exceptions: ExceptionTable,
+    /// That of the function that was last written, if it has a source.
+    pub outline: Option<Box<Outline>>,
 }
 
 impl Encoder {
@@ -143,8 +146,8 @@ impl Encoder {
         let out = self.buffer.get_or_insert_with(|| Buffer::new(target.architecture()));
         out.clear();
         out.forbids_includes = input.module.options.forbid_includes;
-        let stack_map =
-            Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out)?.run()?;
+        let stack_map = Walk::new(input, target, &mut self.anchors, &mut self.exceptions, out)?
+            .run(&mut self.outline)?;
         let mut code = out.finish().map_err(|error| Error::Invalid(error.0))?;
         code.stack_map = stack_map;
         Ok(code)
@@ -158,8 +161,11 @@ impl Encoder {
         names: &[Box<[u8]>],
     ) -> Result<Text> {
         let mut out = Listing::new(names, input.function.as_u32());
+        out.is_alternate =
+            input.module.options.assembly_dialect == sedge_dag::AsmDialect::Alternate;
         let stack_map =
-            Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out)?.run()?;
+            Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out)?
+                .run(&mut self.outline)?;
         Ok(Text { stack_map, ..out.finish() })
     }
 }

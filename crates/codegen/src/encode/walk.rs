@@ -3,6 +3,7 @@
 use sedge_asm::{
     Buffer, Expression, Label, Line, Listing, Output, Section, StackMapSummary, Target, Unwind,
 };
+use sedge_dag::debug::Outline;
 use sedge_dag::module::{CodeModel, FunctionInfo};
 use sedge_dag::runtime::SafepointKind;
 use sedge_dag::{Error, Location, Result, Symbol};
@@ -10,6 +11,7 @@ use sedge_dag::{Error, Location, Result, Symbol};
 use super::exceptions::ExceptionTable;
 use super::unwind::restate;
 use super::{Anchors, Context, Encode, Input, TableEntry, block_label, safepoints};
+use crate::debug::Outliner;
 use crate::mir::{Anchor, Block, Inst, InstInfo, Opcode, Traits, UnwindRule};
 
 /// What takes a target's instructions: bytes or text.
@@ -41,6 +43,9 @@ impl Sink for Listing<'_> {
         inst: &Inst,
         context: &Context<'_>,
     ) -> Result<()> {
+        if context.module.trace.is_some() {
+            writeln!(self, "{}{}", sedge_dag::trace::LOCATION_MARK, inst.location.0);
+        }
         target.print(inst, context, self)
     }
 }
@@ -60,6 +65,8 @@ pub(super) struct Walk<'a, T: ?Sized, O> {
     /// The location of the last instruction that had one, and the line that was last noted.
     location: Location,
     line: Line,
+    has_line: bool,
+    outliner: Outliner,
     /// The index of each safepoint that was written, and the label that its record names.
     safepoints: Vec<(usize, Label)>,
 }
@@ -97,18 +104,25 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
             rule: is_described.then_some(mir.unwind.bare),
             location: Location::default(),
             line: Line::default(),
+            has_line: false,
+            outliner: Outliner::default(),
             safepoints: Vec::new(),
         })
     }
 
-    /// Writes the function, and says what it adds to the module's stack map.
-    pub fn run(mut self) -> Result<Option<StackMapSummary>> {
+    /// Writes the function, and says what it adds to the module's stack map. If it has a source,
+    /// also sets its `outline`.
+    pub fn run(mut self, outline: &mut Option<Box<Outline>>) -> Result<Option<StackMapSummary>> {
         let mir = self.context.mir;
         self.name_anchors();
         self.bind_lost_labels();
         let table = self.open();
         for (index, &block) in mir.layout.iter().enumerate() {
             self.block(block, mir.layout.get(index + 1).copied())?;
+        }
+        if mir.tracking.is_on {
+            let (outliner, map) = (std::mem::take(&mut self.outliner), &self.context.graph.source);
+            *outline = Some(outliner.finish(&mir.tracking, map, self.out).into());
         }
         if let Some((start, table)) = table {
             let end = self.out.label_here();
@@ -237,7 +251,9 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         let traits = self.inst_infos[usize::from(inst.opcode.0)].traits;
         let onward = match self.context.mir.edges_from(self.context.block) {
             // A return address, or a label, must not lie past the function's end.
-            _ if inst.opcode == Opcode::UNREACHABLE && next.is_none() => {
+            _ if inst.opcode == Opcode::UNREACHABLE
+                && (next.is_none() || self.context.module.options.trap_unreachable) =>
+            {
                 return self.inst(&self.target.trap());
             }
             _ if inst.opcode == Opcode::UNREACHABLE => return Ok(()),
@@ -288,8 +304,13 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
     #[inline(always)]
     fn inst(&mut self, inst: &Inst) -> Result<()> {
         if inst.location != self.location && inst.location != Location::default() {
-            self.move_to(inst.location);
+            return self.located_inst(inst);
         }
+        self.bare_inst(inst)
+    }
+
+    #[inline(always)]
+    fn bare_inst(&mut self, inst: &Inst) -> Result<()> {
         if let Anchor::JumpTable(block) = inst.anchor {
             self.name_table(block);
         }
@@ -320,18 +341,25 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         }
     }
 
-    fn move_to(&mut self, location: Location) {
-        let source = self.context.graph.source_locations[location.0 as usize - 1];
-        let (file, line, column) = (source.file, source.line, source.column);
-        if self.info.source.get().is_none() || line == 0 {
-            return;
+    #[inline(never)]
+    fn located_inst(&mut self, inst: &Inst) -> Result<()> {
+        let tracking = &self.context.mir.tracking;
+        if !tracking.is_on {
+            return self.bare_inst(inst);
         }
-        let ends_prologue = self.location == Location::default();
-        let line = Line { file, line, column, ends_prologue: false };
-        if line != self.line || ends_prologue {
-            self.out.line(Line { ends_prologue, ..line });
+        let place = self.outliner.visit(tracking, inst.location, self.out);
+        self.location = inst.location;
+        if place.line != 0 {
+            let ends_prologue = !std::mem::replace(&mut self.has_line, true);
+            let (file, column) = (place.file, place.column);
+            let line = Line { file, line: place.line, column, ends_prologue: false };
+            if std::mem::replace(&mut self.line, line) != line || ends_prologue {
+                self.out.line(Line { ends_prologue, ..line });
+            }
         }
-        (self.location, self.line) = (location, line);
+        self.bare_inst(inst)?;
+        self.outliner.leave(tracking, inst.location, self.out);
+        Ok(())
     }
 
     #[inline(always)]

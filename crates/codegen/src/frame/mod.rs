@@ -187,6 +187,13 @@ impl Framer {
         self.open_handlers(target, &frame, function);
         self.resolve_reported(target, &frame, function)?;
         target.finish(subject, function);
+        if function.tracking.is_on {
+            let offset = |slot| (frame.bottom + self.slots.offset(slot) as i64) as i32;
+            let offsets =
+                function.slots.keys().map(|it| self.slots.is_placed(it).then(|| offset(it)));
+            function.tracking.slot_offsets.extend(offsets);
+            function.tracking.slot_base = frame.slot_base;
+        }
         Ok(())
     }
 

@@ -124,6 +124,7 @@ impl Renamer {
                 for reg in inst.regs.iter_mut().filter(|reg| saved.contains(**reg)) {
                     *reg = names[usize::from(reg.number())];
                 }
+                function.tracking.rename(inst, |reg| names[usize::from(reg.number())]);
                 if inst.opcode == Opcode::COPY && inst.regs[0] == inst.regs[1] {
                     inst.opcode = Opcode::UNDEF;
                 }

@@ -96,6 +96,11 @@ impl SlotLayout {
         extent
     }
 
+    /// Whether `slot` has any memory.
+    pub(super) fn is_placed(&self, slot: Slot) -> bool {
+        self.entries[slot.index()].mentions > 0
+    }
+
     /// How far `slot` lies above the bottom of the frame.
     #[inline]
     pub(super) fn offset(&self, slot: Slot) -> u64 {

@@ -55,6 +55,7 @@ impl Tails {
                 if is_whole || length > MIN_MERGED && !is_hot {
                     keeper = split_off_end(function, keeper, length);
                     jump_into(function, block, length, keeper);
+                    function.tracking.share(&function.insts[function.blocks[keeper].insts.range()]);
                     merged = true;
                 }
             }

@@ -58,6 +58,7 @@ impl Dump<'_> {
         for inst in function.block_insts(block) {
             f.write_str("\n    ")?;
             self.inst(f, inst)?;
+            sedge_dag::trace::mark(f, inst.location)?;
         }
         for (index, edge) in function.edges_from(block).iter().enumerate() {
             let lead = if index == 0 { " ->" } else { "," };

@@ -17,6 +17,7 @@
 mod asm;
 mod display;
 mod inst;
+mod occupancy;
 mod registers;
 mod safepoint;
 mod unwind;
@@ -25,6 +26,7 @@ pub use asm::{AsmOperand, AsmOperandKind};
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 pub use inst::{Anchor, Extra, Inst, InstInfo, Opcode, Operand, Role, Traits};
+pub use occupancy::{Holder, Occupancy};
 pub use registers::{Reg, RegClass, RegSet};
 pub use safepoint::{Reported, RuntimeData, Safepoint, Whereabouts};
 use sedge_dag::Symbol;
@@ -69,6 +71,7 @@ pub struct Function {
     /// The graph's lifetime markers, last first.
     pub lifetime_markers: Vec<crate::frame::LifetimeMarker>,
     pub runtime: RuntimeData,
+    pub tracking: crate::debug::Tracking,
     /// Set by the frame pass.
     pub unwind: Unwind,
     /// The blocks in the order in which they are emitted; set by layout.
@@ -140,6 +143,7 @@ impl Function {
         self.frame = Default::default();
         self.layout.clear();
         self.runtime.clear();
+        self.tracking.clear();
     }
 
     #[inline]
@@ -168,6 +172,18 @@ impl Function {
     #[inline]
     pub fn extra(&self, inst: &Inst) -> Option<&Extra> {
         self.extras.get((inst.extra as usize).wrapping_sub(1))
+    }
+
+    /// The physical registers that `inst`, whose row is `info`, writes.
+    pub fn written_by(&self, inst: &Inst, info: &InstInfo) -> RegSet {
+        let extra = self.extra(inst).copied().unwrap_or_default();
+        let own = inst.regs.iter().copied().zip(info.roles);
+        let further =
+            self.extra_operands[extra.operands.range()].iter().map(|it| (it.reg, it.role));
+        let results = own.chain(further).filter(|&(_, role)| role != Role::Use);
+        results.fold(info.defs | extra.defs | extra.early_defs, |all, (reg, _)| {
+            all | RegSet::if_physical(reg)
+        })
     }
 
     /// Read-only data whose size is a power of two. The object writer merges equal ones.

@@ -24,6 +24,8 @@ pub struct Context<'a> {
     block: Block,
     root: Value,
     location: Location,
+    /// All ones if instructions are to know their nodes, and otherwise zero.
+    location_mask: u32,
 }
 
 impl<'a> Context<'a> {
@@ -36,6 +38,7 @@ impl<'a> Context<'a> {
         values: &'a mut [ValueState],
     ) -> Self {
         Self {
+            location_mask: if mir.tracking.is_on || module.trace.is_some() { u32::MAX } else { 0 },
             module,
             function,
             graph,
@@ -49,10 +52,19 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Tells whoever follows the function that `rule` has matched `value`.
+    #[inline(always)]
+    pub fn note_rule(&self, value: Value, rule: &'static str) {
+        if let Some(trace) = &self.module.trace {
+            trace.note_rule(self.graph, self.graph.location(value), rule);
+        }
+    }
+
     /// Moves to the node `root`, and says where its instructions will start.
     #[inline]
     pub(super) fn begin(&mut self, block: Block, root: Value) -> usize {
-        (self.block, self.root, self.location) = (block, root, self.graph.location(root));
+        let location = Location((root.as_u32() + 1) & self.location_mask);
+        (self.block, self.root, self.location) = (block, root, location);
         self.mir.insts.len()
     }
 

@@ -64,7 +64,11 @@ impl Selection {
     ) -> Result<()> {
         uses::count(graph, &mut self.values);
         copy_outline(graph, flow, mir);
+        mir.tracking.is_on = !graph.source.scopes.is_empty();
         target.select(Context::new(module, function, graph, flow, mir, &mut self.values))?;
+        if mir.tracking.is_on {
+            mir.adopt_notes(graph, |value| self.values[value.index()].reg);
+        }
         if !graph.managed.is_empty() {
             self.mark_roots(graph, mir);
             self.forwarding.join_roots(mir);

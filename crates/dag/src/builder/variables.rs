@@ -30,6 +30,7 @@ pub(super) struct Draft {
     variables: PrimaryMap<Variable, VariableData>,
     /// The variables that the open block has written. Only their last values get nodes.
     pub written: Vec<Variable>,
+    names: Vec<(Variable, u32)>,
     settling: Option<Box<Settling>>,
 }
 
@@ -38,6 +39,7 @@ impl Draft {
         self.is_draft = false;
         self.variables.clear();
         self.written.clear();
+        self.names.clear();
     }
 }
 
@@ -46,6 +48,11 @@ impl Builder<'_> {
     pub fn new_variable(&mut self, ty: Type) -> Variable {
         self.make_draft();
         self.state.draft.variables.push(VariableData { ty, latest: None, is_written: false })
+    }
+
+    /// Says that `variable` is the source's variable `named`, so that joins leave notes of it.
+    pub fn name_variable(&mut self, variable: Variable, named: u32) {
+        self.state.draft.names.push((variable, named));
     }
 
     /// The value that `variable` has at this point.
@@ -98,6 +105,7 @@ impl Builder<'_> {
     pub(super) fn settle(mut self) {
         let mut settling = self.state.draft.settling.take().unwrap_or_default();
         settling.placement.clear();
+        settling.names.append(&mut self.state.draft.names);
         for variable in self.state.draft.variables.values() {
             settling.placement.declare(variable.ty);
         }

@@ -78,6 +78,7 @@ impl Copier<'_, '_> {
                 continue;
             }
             self.mark_exit(block);
+            self.begin_notes(block);
             return Some(block);
         }
     }
@@ -107,6 +108,7 @@ impl Copier<'_, '_> {
         for (position, param) in live().enumerate() {
             self.record(param, Value::new(first + position), Status::Unchanged);
         }
+        self.begin_notes(block);
     }
 
     /// While reshaping: defines the parameters of the target of the old `edge` as its arguments, so
@@ -118,6 +120,7 @@ impl Copier<'_, '_> {
         {
             self.define(param, self.state.arguments[position]);
         }
+        self.begin_notes(edge.target);
     }
 
     /// Says that the current block dominates all that the old `block` did. That is otherwise taken
@@ -239,6 +242,7 @@ impl Copier<'_, '_> {
     }
 
     fn gather_arguments(&mut self, edge: &Edge) {
+        self.end_notes();
         self.state.arguments.clear();
         for (&argument, param) in self.old.arguments(edge).iter().zip(self.old.params(edge.target))
         {

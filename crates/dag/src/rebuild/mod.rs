@@ -18,6 +18,7 @@
 //! [`Builder::finish`] puts in order.
 
 mod blocks;
+mod notes;
 mod placement;
 mod survey;
 mod tables;
@@ -29,8 +30,10 @@ pub use placement::Placement;
 use smallvec::SmallVec;
 pub use survey::Survey;
 
-use crate::{Block, Builder, Edge, Graph, Node, Op, Value, Variable};
+use crate::debug::Fragment;
+use crate::{Block, Builder, Edge, Graph, Node, Op, Slot, Value, Variable};
 use blocks::{BlockState, Incoming};
+use notes::Pending;
 use tables::Offsets;
 
 /// The memory that copiers reuse.
@@ -50,6 +53,10 @@ pub struct CopierState {
     agreed: Vec<Value>,
     arguments: Vec<Value>,
     edges: Vec<Edge>,
+    /// For each of the placement's first variables, what it is of the source's.
+    names: Vec<Option<(u32, Fragment)>>,
+    /// What each slot has become, if the pass has said.
+    slots: Vec<Option<Slot>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +78,7 @@ pub struct Copier<'a, 'b> {
     state: &'a mut CopierState,
     placement: Option<&'a Placement>,
     offsets: Offsets,
+    pending: Pending,
     next_turn: usize,
     is_reshaping: bool,
     folds_branches: bool,
@@ -113,7 +121,10 @@ impl<'a, 'b> Copier<'a, 'b> {
         state.values.resize(old.value_count(), Value::NONE);
         state.statuses.clear();
         state.statuses.resize(old.value_count(), Status::Changed);
+        state.names.clear();
+        state.slots.clear();
         state.reset_blocks(old, builder);
+        let pending = Pending::start(old, builder.graph, offsets.slots, offsets.call_site);
         let (is_reshaping, folds_branches) = (false, true);
         let (placement, next_turn) = (None, 0);
         Self {
@@ -123,6 +134,7 @@ impl<'a, 'b> Copier<'a, 'b> {
             state,
             placement,
             offsets,
+            pending,
             next_turn,
             is_reshaping,
             folds_branches,
@@ -288,6 +300,9 @@ impl<'a, 'b> Copier<'a, 'b> {
     pub fn write(&mut self, variable: Variable, value: Value) {
         let before = std::mem::replace(&mut self.state.current[variable.index()], value);
         self.state.replaced.push((variable, before));
+        if let Some(&Some((named, fragment))) = self.state.names.get(variable.index()) {
+            self.builder.note_value(named, fragment, value);
+        }
     }
 
     /// Before the first block: lets the pass lead edges anywhere, and copy blocks any number of
@@ -344,6 +359,8 @@ impl Survey {
 pub(crate) struct Settling {
     pub draft: Graph,
     pub placement: Placement,
+    /// The draft's variables that are the source's.
+    pub names: Vec<(Variable, u32)>,
     survey: Survey,
     copier: CopierState,
 }
@@ -352,7 +369,7 @@ impl Settling {
     /// Copies the reachable blocks of the draft in order, with values in place of its variables,
     /// which are declared in the placement.
     pub fn run(&mut self, builder: &mut Builder<'_>) {
-        let Self { draft, placement, survey, copier } = self;
+        let Self { draft, placement, names, survey, copier } = self;
         let variable = |value: Value| Variable::from_u32(draft[value].detail);
         survey.compute(draft);
         for &block in survey.order() {
@@ -367,6 +384,9 @@ impl Settling {
         placement.place(survey);
         let mut copier = Copier::new(draft, survey, builder, copier);
         copier.use_variables(placement);
+        for (variable, named) in names.drain(..) {
+            copier.name_variable(variable, named, Fragment::WHOLE);
+        }
         // Cutting one way into a cycle that has several would make another draft.
         copier.folds_branches = survey.is_reducible();
         while let Some(block) = copier.next_block() {
@@ -377,6 +397,7 @@ impl Settling {
                         copier.define(value, held);
                     }
                     Op::WriteVariable => {
+                        copier.locate(value);
                         let written = copier.value(draft[value].operand(0));
                         copier.write(variable(value), written);
                     }

@@ -6,12 +6,12 @@ use crate::{Builder, Graph, Location, Node, Op, Slot, Span, Value};
 /// Where the old graph's entries start in the tables of the new one.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Offsets {
-    slots: u32,
+    pub slots: u32,
     inline_asms: u32,
     landing_pads: u32,
     source_locations: u32,
     /// If the old graph is another function's: the location of its call.
-    call_site: Option<Location>,
+    pub call_site: Option<Location>,
 }
 
 pub(super) fn clone_into(old: &Graph, new: &mut Graph) {
@@ -37,7 +37,6 @@ fn append(old: &Graph, new: &mut Graph) -> Offsets {
     };
     old.slots.values().for_each(|&slot| _ = new.slots.push(slot));
     new.inline_asms.extend_from_slice(&old.inline_asms);
-    new.source_locations.extend_from_slice(&old.source_locations);
     new.landing_pads.extend_from_slice(&old.landing_pads);
     if new.exception_types.is_empty() {
         new.exception_types.extend_from_slice(&old.exception_types);
@@ -67,6 +66,9 @@ impl Copier<'_, '_> {
     /// Gives the nodes to come the source location of the old `value`.
     #[inline(always)]
     pub fn locate(&mut self, value: Value) {
+        if value.as_u32() >= self.pending.before {
+            self.carry_notes(value);
+        }
         self.builder.location = match self.old.location(value) {
             Location(0) => self.offsets.call_site.unwrap_or_default(),
             Location(number) => Location(number + self.offsets.source_locations),

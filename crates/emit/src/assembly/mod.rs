@@ -5,10 +5,11 @@ use gimli::write::RelocationTarget;
 use hashbrown::HashMap;
 use object::elf;
 use sedge_asm::{Architecture, Text, write_bytes, write_string};
-use sedge_dag::module::{Data, DebugInfo, Definition, Linkage, Visibility};
+use sedge_dag::debug::{DebugInfo, Outline};
+use sedge_dag::module::{Data, Definition, Linkage, Visibility};
 use sedge_dag::{Error, Module, Result, Symbol};
 
-use crate::dwarf::{self, Address, FunctionLines, Lines, Table};
+use crate::dwarf::{self, Address, Lines, Table};
 use crate::placement::{Placement, SectionKey, is_internal, is_zero};
 use crate::stack_maps::{self, StackMaps};
 
@@ -43,7 +44,9 @@ pub struct AssemblyWriter<'a> {
     is_referenced: Vec<bool>,
     type_pointers: Vec<u32>,
     personalities: Vec<u32>,
-    functions: Vec<FunctionLines>,
+    described: Vec<dwarf::Function>,
+    /// The labels that debug information refers to, which are numbered after the symbols.
+    debug_labels: Vec<String>,
     stack_maps: StackMaps,
 }
 
@@ -67,7 +70,8 @@ impl<'a> AssemblyWriter<'a> {
             is_referenced: vec![false; module.symbols.len()],
             type_pointers: Vec::new(),
             personalities: Vec::new(),
-            functions: Vec::new(),
+            described: Vec::new(),
+            debug_labels: Vec::new(),
             stack_maps: StackMaps::default(),
         };
         let source_name = module.source_name.rsplit(|&byte| byte == b'/').next();
@@ -96,11 +100,19 @@ impl<'a> AssemblyWriter<'a> {
             let assembly = (writer.placement.architecture.adapt_assembly)(&module.assembly);
             line!(writer, "\t.text\n", assembly);
         }
+        if module.options.assembly_dialect == sedge_dag::AsmDialect::Alternate {
+            line!(writer, writer.placement.architecture.alternate_syntax);
+        }
         Ok(writer)
     }
 
     /// Adds a function of the module.
-    pub fn add_function(&mut self, function: Symbol, text: Text) -> Result<()> {
+    pub fn add_function(
+        &mut self,
+        function: Symbol,
+        text: Text,
+        outline: Option<Box<Outline>>,
+    ) -> Result<()> {
         let info = self.module.function(function).ok_or(Error::Internal("no function".into()))?;
         let (number, key) = (function.index(), self.placement.section_of(function));
         line!(self, "");
@@ -116,10 +128,12 @@ impl<'a> AssemblyWriter<'a> {
         write_bytes(&mut self.out, &self.placement.patchable_prefix(info.patchable_prefix));
         self.define(function);
         info.prologue.iter().try_for_each(|prologue| self.data(prologue))?;
-        if info.source.get().is_some() {
+        if let Some(outline) = outline {
             line!(self, format!(".L$start{number}:"));
-            let [start, end] = [0, 1].map(|side| Address { symbol: number * 2 + side, offset: 0 });
-            self.functions.push(FunctionLines { function, start, end, lines: Vec::new() });
+            let ends = ["start", "end"].map(|side| self.debug_label(format!(".L${side}{number}")));
+            let address_of = |label| Ok(self.debug_label(format!(".LBB{number}_{label}")));
+            let described = dwarf::Function::new(function, ends, outline, address_of)?;
+            self.described.push(described);
         }
         line!(self, text.main, format!(".L$end{number}:"));
         let name = self.defined_name(function);
@@ -404,7 +418,7 @@ impl<'a> AssemblyWriter<'a> {
 
     fn debug_information(&mut self, debug: &DebugInfo) -> Result<()> {
         for (id, table) in
-            dwarf::write(self.module, debug, &self.functions, Lines::LeftToAssembler)?
+            dwarf::write(self.module, debug, &self.described, Lines::LeftToAssembler)?
         {
             self.switch_to(dwarf::section_key(id), 1)?;
             line!(self, ".L$", id.name(), ":");
@@ -415,6 +429,21 @@ impl<'a> AssemblyWriter<'a> {
         Ok(())
     }
 
+    fn debug_label(&mut self, name: String) -> Address {
+        self.debug_labels.push(name);
+        Address { symbol: self.names.len() + self.debug_labels.len() - 1, offset: 0 }
+    }
+
+    /// How debug information refers to the symbol or label with this number.
+    fn debug_name(&self, number: usize) -> Vec<u8> {
+        let Some(data) = self.module.symbols.get(Symbol::new(number)) else {
+            return self.debug_labels[number - self.names.len()].clone().into();
+        };
+        let suffix =
+            data.thread_local.map_or("", |_| self.placement.architecture.thread_local_offset.1);
+        [&self.names[number], suffix.as_bytes()].concat()
+    }
+
     fn table(&mut self, mut table: Table) -> Result<()> {
         table.relocations.sort_by_key(|field| field.offset);
         let mut offset = 0;
@@ -422,8 +451,8 @@ impl<'a> AssemblyWriter<'a> {
             write_bytes(&mut self.out, &table.bytes.slice()[offset..field.offset]);
             offset = field.offset + usize::from(field.size);
             let target = match field.target {
-                RelocationTarget::Symbol(n) => format!(".L${}{}", ["start", "end"][n % 2], n / 2),
-                RelocationTarget::Section(id) => format!(".L${}", id.name()),
+                RelocationTarget::Symbol(number) => self.debug_name(number),
+                RelocationTarget::Section(id) => format!(".L${}", id.name()).into(),
             };
             line!(self, directive_for(field.size)?, target, addend(field.addend));
         }

@@ -7,11 +7,12 @@ use sedge_asm::{
     Binding, Code, Expression, Formula, Label, NameData, NameKind, NameValue, NamedSection, Place,
     Section, Target, Unwind, Visibility,
 };
+use sedge_dag::debug::Outline;
 use sedge_dag::{Error, Result, Symbol};
 use smallvec::SmallVec;
 
 use super::{Field, Home, ObjectBuilder, SectionId, SymbolId, Value};
-use crate::dwarf::{Address, FunctionLines};
+use crate::dwarf::{self, Address};
 use crate::frames::Handler;
 use crate::placement::{Group, SectionKey};
 
@@ -48,7 +49,12 @@ impl ObjectBuilder<'_> {
     }
 
     /// Adds a function of the module.
-    pub fn add_function(&mut self, function: Symbol, mut code: Code) -> Result<()> {
+    pub fn add_function(
+        &mut self,
+        function: Symbol,
+        mut code: Code,
+        outline: Option<Box<Outline>>,
+    ) -> Result<()> {
         let info = self.module.function(function).ok_or(Error::Internal("no function".into()))?;
         let (key, main) = (self.placement.section_of(function), &code.chunks[0]);
         let align = self.placement.alignment(function, &key).max(main.align);
@@ -67,11 +73,17 @@ impl ObjectBuilder<'_> {
         let (start, size) = (self.append(section, 1, &main.bytes)?, main.bytes.len() as u64);
         self.object.symbols[function.into()].size = start + size - entry;
         self.object.symbols.define(function.into(), Home::Section(section, entry))?;
-        if info.source.get().is_some() {
-            let (start, end) =
-                (self.address((section, start)), self.address((section, start + size)));
-            let lines = std::mem::take(&mut code.lines);
-            self.lines.push(FunctionLines { function, start, end, lines });
+        if let Some(outline) = outline {
+            let ends = [start, start + size].map(|offset| self.address((section, offset)));
+            let address_of = |label| match code.labels[Label::from_u32(label)] {
+                Some(Place { chunk: 0, offset }) => {
+                    Ok(self.address((section, start + u64::from(offset))))
+                }
+                _ => Err(Error::Invalid("inline assembly does not go back to its section".into())),
+            };
+            let described = dwarf::Function::new(function, ends, outline, address_of)?;
+            self.described
+                .push(dwarf::Function { lines: std::mem::take(&mut code.lines), ..described });
         }
         self.add_rest(&code, Some(function), (section, start))
     }

@@ -18,7 +18,7 @@ use sedge_dag::module::Data;
 use sedge_dag::{Error, Image, Module, Result, Symbol};
 
 pub(crate) use self::symbols::{Home, SymbolEntry, SymbolId, Symbols};
-use crate::dwarf::{self, FunctionLines};
+use crate::dwarf;
 use crate::frames::{self, Frames};
 use crate::placement::{Placement, SectionKey};
 use crate::stack_maps::{self, StackMaps};
@@ -118,7 +118,7 @@ pub struct ObjectBuilder<'a> {
     /// What `.size` directives said.
     sizes: Vec<(SymbolId, Value)>,
     frames: Frames,
-    lines: Vec<FunctionLines>,
+    described: Vec<dwarf::Function>,
     stack_maps: StackMaps,
     /// The fields of those records, at offsets from the first.
     stack_map_fields: Vec<Field>,
@@ -143,7 +143,7 @@ impl<'a> ObjectBuilder<'a> {
             personality_pointers: HashMap::new(),
             sizes: Vec::new(),
             frames: Frames::new(&architecture.frames),
-            lines: Vec::new(),
+            described: Vec::new(),
             stack_maps: StackMaps::default(),
             stack_map_fields: Vec::new(),
             stored: 0,
@@ -197,7 +197,7 @@ impl<'a> ObjectBuilder<'a> {
 
     fn add_debug_information(&mut self) -> Result<()> {
         let Some(debug) = &self.module.debug else { return Ok(()) };
-        let tables = dwarf::write(self.module, debug, &self.lines, dwarf::Lines::Written)?;
+        let tables = dwarf::write(self.module, debug, &self.described, dwarf::Lines::Written)?;
         let mut starts = Vec::new();
         for (id, table) in &tables {
             let section = self.section(dwarf::section_key(*id));
@@ -218,7 +218,7 @@ impl<'a> ObjectBuilder<'a> {
     ) -> Result<()> {
         use gimli::write::RelocationTarget;
         let start = self.append(section, align, table.bytes.slice())?;
-        let Architecture { absolute, relative, .. } = self.object.architecture;
+        let Architecture { absolute, relative, thread_local_offset, .. } = self.object.architecture;
         for field in &table.relocations {
             let mut value = match field.target {
                 RelocationTarget::Symbol(symbol) => {
@@ -231,8 +231,11 @@ impl<'a> ObjectBuilder<'a> {
             };
             value.addend += field.addend;
             let kinds = if field.eh_pe.is_some() { relative } else { absolute };
-            let (offset, relocation) =
-                (start + field.offset as u64, kinds[field.size.ilog2() as usize]);
+            let relocation = match value.target.map(|target| self.object.symbols[target].kind) {
+                Some(elf::STT_TLS) => thread_local_offset.0,
+                _ => kinds[field.size.ilog2() as usize],
+            };
+            let offset = start + field.offset as u64;
             self.object.sections[section].relocations.push(Field { offset, relocation, value });
         }
         Ok(())

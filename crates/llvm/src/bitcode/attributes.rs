@@ -121,6 +121,9 @@ impl Bitcode<'_> {
                 }
                 Attribute::Plain(code) | Attribute::Int(code, _) => {
                     attributes.flags |= FunctionFlags::from_code(code).unwrap_or_default();
+                    if let Some(older) = MemoryEffects::OLDER.iter().find(|older| older.1 == code) {
+                        attributes.memory &= older.2;
+                    }
                 }
                 Attribute::String(string) => attributes.strings.push(string),
                 Attribute::Type(..) | Attribute::Range(..) => {}

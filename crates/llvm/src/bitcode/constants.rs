@@ -1,10 +1,11 @@
 //! A block of constants, of the module or of a function.
 
-use super::stream::{Block, Entry, Extent, Fields, decode_signed, malformed, text};
+use super::stream::{Block, Entry, Extent, Fields, choose, decode_signed, malformed, text};
 use super::{Bitcode, Numbering, attributes, operators};
 use crate::error::{Error, Fallible, bail};
 use crate::ir::{
-    AsmFlags, BlockId, ConstantPool, FloatKind, GlobalId, List, Stored, Type, TypeId, Types, Value,
+    AsmFlags, BlockId, ConstantPool, FloatKind, GlobalId, List, Retired, Stored, Type, TypeId,
+    Types, Value,
 };
 use crate::limits;
 
@@ -20,13 +21,17 @@ const C_STRING: u64 = 9;
 const BINARY: u64 = 10;
 const CAST: u64 = 11;
 const PLAIN_ADDRESS: u64 = 12;
+const SELECT: u64 = 13;
 const EXTRACT_ELEMENT: u64 = 14;
 const INSERT_ELEMENT: u64 = 15;
 const SHUFFLE: u64 = 16;
+const COMPARE: u64 = 17;
 const RESIZING_SHUFFLE: u64 = 19;
 const IN_BOUNDS_ADDRESS: u64 = 20;
 const BLOCK_ADDRESS: u64 = 21;
 const DATA: u64 = 22;
+const MARKED_INDEX_ADDRESS: u64 = 24;
+const NEGATE: u64 = 25;
 const POISON: u64 = 26;
 const DSO_LOCAL_EQUIVALENT: u64 = 27;
 const NO_CFI: u64 = 29;
@@ -202,7 +207,8 @@ impl<'r> ConstantReader<'r> {
             (INTEGER, &Type::Int(bits @ ..=64)) => {
                 Stored::Int(fields.signed()? & u64::MAX >> (64 - bits))
             }
-            (WIDE_INTEGER, &Type::Int(bits @ 65..)) => {
+            // Zig's writer gives a wide integer one word if that is enough.
+            (INTEGER | WIDE_INTEGER, &Type::Int(bits @ 65..)) => {
                 let words = fields.0.iter().zip((0..bits).step_by(64));
                 let words = words.map(|(&word, low)| {
                     decode_signed(word) & u64::MAX >> 64u32.saturating_sub(bits - low)
@@ -234,10 +240,13 @@ impl<'r> ConstantReader<'r> {
                 op: fields.choose(&operators::CASTS)?,
                 value: self.typed_operand(fields)?,
             },
-            PLAIN_ADDRESS | IN_BOUNDS_ADDRESS | IN_RANGE_ADDRESS | ADDRESS => {
+            PLAIN_ADDRESS | IN_BOUNDS_ADDRESS | MARKED_INDEX_ADDRESS | IN_RANGE_ADDRESS
+            | ADDRESS => {
                 let source = self.bitcode.ty(fields.next()?)?;
                 let flags = operators::address_flags(match code {
                     PLAIN_ADDRESS | IN_BOUNDS_ADDRESS => (code == IN_BOUNDS_ADDRESS).into(),
+                    // The other bits say which index is `inrange`.
+                    MARKED_INDEX_ADDRESS => fields.next()? & 1,
                     _ => fields.next()?,
                 });
                 if code == IN_RANGE_ADDRESS {
@@ -266,9 +275,40 @@ impl<'r> ConstantReader<'r> {
                 second: self.operand(fields)?,
                 mask: self.operand(fields)?,
             },
+            _ => Stored::Retired(self.retired_expression(code, fields)?),
+        })
+    }
+
+    fn retired_expression(&mut self, code: u64, fields: &mut Fields<'_>) -> Fallible<Retired> {
+        Ok(match code {
+            SELECT => Retired::Select {
+                condition: self.operand(fields)?,
+                if_true: self.operand(fields)?,
+                if_false: self.operand(fields)?,
+            },
+            COMPARE => {
+                let (lhs, rhs, code) =
+                    (self.typed_operand(fields)?, self.operand(fields)?, fields.next()?);
+                match code.checked_sub(operators::FIRST_INT_PREDICATE) {
+                    Some(code) => Retired::ICmp {
+                        predicate: choose(&operators::INT_PREDICATES, code)?,
+                        lhs,
+                        rhs,
+                    },
+                    None => Retired::FCmp {
+                        predicate: choose(&operators::FLOAT_PREDICATES, code)?,
+                        lhs,
+                        rhs,
+                    },
+                }
+            }
+            NEGATE => {
+                let _operator = fields.next()?;
+                Retired::FNeg(self.operand(fields)?)
+            }
             _ => {
                 return Err(Error::unsupported(format_args!(
-                    "a constant of kind {code}, which LLVM 22 does not write"
+                    "a constant of kind {code}, which LLVM 14 to 22 do not write"
                 )));
             }
         })

@@ -9,8 +9,8 @@ use super::stream::{Entry, Extent, Fields, malformed};
 use super::{Bitcode, Numbering, block};
 use crate::error::{Fallible, bail};
 use crate::ir::{
-    Attachment, BlockId, Body, Bundle, GlobalId, Inst, InstId, List, Location, MetadataPool,
-    Module, TypeId, Value, ValueKind,
+    Attachment, BlockId, Body, Bundle, DebugRecord, GlobalId, Inst, InstId, List, Location,
+    MetadataPool, Module, Node, RecordKind, TypeId, Value, ValueKind,
 };
 use crate::limits;
 
@@ -19,8 +19,12 @@ const SAME_LOCATION: u64 = 33;
 const LOCATION: u64 = 35;
 const OPERAND_BUNDLE: u64 = 55;
 const BLOCK_ADDRESS_USERS: u64 = 60;
-const FIRST_DEBUG_RECORD: u64 = 61;
-const LAST_DEBUG_RECORD: u64 = 66;
+const DEBUG_VALUE: u64 = 61;
+const DEBUG_DECLARE: u64 = 62;
+const DEBUG_ASSIGN: u64 = 63;
+const DEBUG_PLAIN_VALUE: u64 = 64;
+const DEBUG_LABEL: u64 = 65;
+const DEBUG_DECLARE_VALUE: u64 = 66;
 
 /// In an operand bundle, says that the next field is metadata.
 const METADATA_MARKER: u64 = 1 << 31;
@@ -92,18 +96,14 @@ impl Bitcode<'_> {
         reader.finish()
     }
 
-    /// Reads only the metadata of `function`, without the values that it may hold.
-    pub(crate) fn read_local_metadata(
+    /// Reads only the files among the metadata of `function`.
+    pub(crate) fn read_local_files(
         &self,
         function: GlobalId,
         pool: &mut MetadataPool,
     ) -> Fallible<()> {
-        match self.leading_block(function, block::METADATA)? {
-            Some(extent) => {
-                self.read_metadata(extent, pool, &self.numbering, &mut Vec::new()).map(drop)
-            }
-            None => Ok(()),
-        }
+        self.leading_block(function, block::METADATA)?
+            .map_or(Ok(()), |it| self.read_files(it, pool))
     }
 
     /// The block of `function` with this `id`, if it comes before the instructions.
@@ -147,7 +147,8 @@ impl FunctionReader<'_> {
                 }
                 SAME_LOCATION => self.locate_last(),
                 OPERAND_BUNDLE => self.read_bundle(fields)?,
-                BLOCK_ADDRESS_USERS | FIRST_DEBUG_RECORD..=LAST_DEBUG_RECORD => {}
+                BLOCK_ADDRESS_USERS => {}
+                DEBUG_VALUE..=DEBUG_DECLARE_VALUE => self.read_debug_record(code, fields.0),
                 _ => {
                     let inst = self.instruction(code, &mut fields)?;
                     self.push(inst);
@@ -171,6 +172,26 @@ impl FunctionReader<'_> {
         if let (Some((inst, _)), Some(location)) = (self.body.insts.last(), self.last_location) {
             self.body.set_location(inst, location);
         }
+    }
+
+    /// Such a record follows the instruction that it is to come before.
+    #[inline(never)]
+    fn read_debug_record(&mut self, code: u64, fields: &[u64]) {
+        let Some((before, _)) = self.body.insts.last() else { return };
+        self.uses_metadata = true;
+        let node = |index: usize| fields.get(index).map(|&field| node_id(field));
+        let (kind, operands) = match code {
+            DEBUG_LABEL => (RecordKind::Label, [node(1), None, None, None, None, None]),
+            DEBUG_ASSIGN => (RecordKind::Assign, [3, 1, 2, 4, 6, 5].map(node)),
+            DEBUG_DECLARE => (RecordKind::Declare, [node(3), node(1), node(2), None, None, None]),
+            _ => (RecordKind::Value, [node(3), node(1), node(2), None, None, None]),
+        };
+        let mut record = DebugRecord::new(kind, before, node(0), &operands);
+        if code == DEBUG_PLAIN_VALUE {
+            let value = fields.get(3).map(|&distance| self.value_at(distance));
+            record.value.0 = value.and_then(|(value, ty)| ty.map(|_| value));
+        }
+        self.body.debug_records.push(record);
     }
 
     #[inline(never)]
@@ -280,6 +301,12 @@ impl FunctionReader<'_> {
         }
         if body.address_taken.last().is_some_and(|block| block.index() >= body.block_count()) {
             return Err(malformed("the address of a block that does not exist"));
+        }
+        for node in &mut body.metadata.nodes {
+            if let Node::Local(value) = *node {
+                let defined = value.as_forward().and_then(|local| self.locals.get(local as usize));
+                *node = defined.map_or(Node::Other, |&(value, _)| Node::Local(value));
+            }
         }
         self.resolve_forward_references()
     }

@@ -1,11 +1,11 @@
 //! A block of metadata, of the module or of a function, and the names of the kinds of attachment.
 
-use super::stream::{Bits, Entry, Extent, Fields, choose, malformed, text};
+use super::stream::{Bits, Entry, Extent, Fields, decode_signed, malformed, text};
 use super::{Bitcode, Numbering};
 use crate::error::Fallible;
 use crate::ir::{
-    Attachment, Bytes, CompileUnit, DebugNode, EmissionKind, GlobalId, List, Location, MetadataId,
-    MetadataPool, MetadataRef, Node, Subprogram,
+    Attachment, Bytes, DebugKind, Field, FieldValue, GlobalId, Key, List, MetadataId, MetadataPool,
+    MetadataRef, Node, SCHEMAS, Schema, Value,
 };
 use crate::limits;
 
@@ -14,17 +14,14 @@ const TUPLE: u64 = 3;
 const NAME: u64 = 4;
 const DISTINCT_TUPLE: u64 = 5;
 const KIND: u64 = 6;
-const LOCATION: u64 = 7;
 const NAMED: u64 = 10;
 const FILE: u64 = 16;
-const COMPILE_UNIT: u64 = 20;
-const SUBPROGRAM: u64 = 21;
-const LEXICAL_BLOCK: u64 = 22;
-const LEXICAL_BLOCK_FILE: u64 = 23;
+const EXPRESSION: u64 = 29;
 const STRINGS: u64 = 35;
 const GLOBAL_ATTACHMENTS: u64 = 36;
 const INDEX_OFFSET: u64 = 38;
 const INDEX: u64 = 39;
+const ARGUMENTS: u64 = 46;
 
 /// The kinds of attachment that Sedge reads are built into LLVM, which numbers those first.
 const BUILT_IN_KINDS: usize = 256;
@@ -33,8 +30,7 @@ const BUILT_IN_KINDS: usize = 256;
 #[derive(Default)]
 pub(super) struct Roots {
     pub named: Vec<(Bytes<'static>, Vec<MetadataId>)>,
-    /// The `!associated` nodes of globals.
-    pub associated: Vec<(GlobalId, MetadataId)>,
+    pub attachments: Vec<(GlobalId, Attachment, MetadataId)>,
 }
 
 /// The node with this number. A number that no node has names one that is not decoded.
@@ -63,6 +59,27 @@ impl Bitcode<'_> {
         Ok(())
     }
 
+    /// Reads the strings and files of a block, and leaves its other nodes undecoded.
+    pub(super) fn read_files(&self, extent: Extent, pool: &mut MetadataPool) -> Fallible<()> {
+        let (mut block, mut record) = (self.stream.enter(extent), Vec::new());
+        loop {
+            match block.next()? {
+                Entry::Record(STRINGS) => {
+                    block.read_fields(&mut record)?;
+                    read_strings(Fields(&record), block.blob, pool)?;
+                }
+                Entry::Record(FILE) => {
+                    block.read_fields(&mut record)?;
+                    let node = decode_node(FILE, &record, pool, &self.numbering);
+                    pool.push(node);
+                }
+                Entry::Record(_) => block.skip_fields()?,
+                Entry::Block(_) => {}
+                Entry::End => return Ok(()),
+            }
+        }
+    }
+
     pub(super) fn read_metadata(
         &self,
         extent: Extent,
@@ -89,14 +106,14 @@ impl Bitcode<'_> {
                 GLOBAL_ATTACHMENTS => {
                     let global = numbering.expect_global(fields.next()?)?;
                     for &[kind, node] in fields.0.as_chunks().0 {
-                        if self.attachment_kind(kind) == Some(Attachment::Associated) {
-                            roots.associated.push((global, node_id(node)));
-                        }
+                        let attachment =
+                            self.attachment_kind(kind).map(|it| (global, it, node_id(node)));
+                        roots.attachments.extend(attachment);
                     }
                 }
                 KIND | INDEX_OFFSET | INDEX => {}
                 _ => {
-                    let node = decode_node(code, record, pool, numbering)?;
+                    let node = decode_node(code, record, pool, numbering);
                     pool.push(node);
                 }
             }
@@ -120,58 +137,65 @@ fn read_strings(mut fields: Fields<'_>, blob: &[u8], pool: &mut MetadataPool) ->
     Ok(())
 }
 
-fn decode_node(
-    code: u64,
-    record: &[u64],
-    pool: &mut MetadataPool,
-    numbering: &Numbering,
-) -> Fallible<Node> {
-    // The first field of a debug node says whether it is distinct.
-    let node = match (code, record) {
-        (VALUE, &[_, number]) => {
-            return Ok(numbering.constant(number).map_or(Node::Other, Node::Value));
-        }
+fn decode_node(code: u64, record: &[u64], pool: &mut MetadataPool, numbering: &Numbering) -> Node {
+    match (code, record) {
+        (VALUE, &[_, number]) => numbering.constant(number).map(Node::Value).unwrap_or_else(|| {
+            let local = number.checked_sub(numbering.module_constants).filter(|_| pool.base != 0);
+            let local = local.filter(|&local| local < limits::VALUES.into());
+            local.map_or(Node::Other, |local| Node::Local(Value::forward(local as u32)))
+        }),
         (TUPLE | DISTINCT_TUPLE, _) => {
-            let operands = record.iter().map(|&field| node_ref(field));
-            return Ok(Node::Tuple(List::append(&mut pool.operands, operands)));
+            Node::Tuple(List::append(&mut pool.operands, record.iter().map(|&it| node_ref(it))))
         }
-        (LOCATION, &[_, line, column, scope, inlined_at, ..]) => DebugNode::Location(Location {
-            line: line as u32,
-            column: column as u32,
-            scope: node_id(scope),
-            inlined_at: node_ref(inlined_at),
-        }),
-        (FILE, &[_, name, directory, ..]) => {
-            DebugNode::File { name: node_ref(name), directory: node_ref(directory) }
+        (ARGUMENTS, _) => Node::Tuple(List::append(
+            &mut pool.operands,
+            record.iter().map(|&it| Some(node_id(it))),
+        )),
+        (EXPRESSION, [_, words @ ..]) => {
+            Node::Expression(List::append(&mut pool.words, words.iter().copied()))
         }
-        (COMPILE_UNIT, &[_, language, file, producer, _, _, _, _, emission, ..]) => {
-            use EmissionKind::*;
-            DebugNode::CompileUnit(CompileUnit {
-                file: node_ref(file),
-                producer: node_ref(producer),
-                // The top bit marks a name from DWARF 6, which is not a `DW_LANG_` code.
-                language: u16::try_from(language).unwrap_or(0),
-                emission: choose(
-                    &[NoDebug, FullDebug, LineTablesOnly, DebugDirectivesOnly],
-                    emission,
-                )?,
-            })
+        (_, [header, fields @ ..])
+            if let Some(schema) = SCHEMAS.iter().find(|it| it.code == code) =>
+        {
+            let first_field = pool.fields.len();
+            decode_fields(schema, *header, fields, &mut pool.fields);
+            pool.debug_node(schema.kind, first_field)
         }
-        (
-            SUBPROGRAM,
-            &[_, _, name, linkage_name, file, line, _, scope_line, _, _, _, _, unit, ..],
-        ) => DebugNode::Subprogram(Subprogram {
-            name: node_ref(name),
-            linkage_name: node_ref(linkage_name),
-            file: node_ref(file),
-            unit: node_ref(unit),
-            line: line as u32,
-            scope_line: scope_line as u32,
-        }),
-        (LEXICAL_BLOCK | LEXICAL_BLOCK_FILE, &[_, parent, file, ..]) => {
-            DebugNode::LexicalBlock { parent: node_ref(parent), file: node_ref(file) }
-        }
-        _ => return Ok(Node::Other),
+        _ => Node::Other,
+    }
+}
+
+/// The lowest bit of a record's `header` says whether the node is distinct, and the others how
+/// some kinds of node are written.
+fn decode_fields(schema: &Schema, header: u64, fields: &[u64], out: &mut Vec<Field>) {
+    let has_sizes_as_nodes = match schema.kind {
+        DebugKind::BasicType | DebugKind::DerivedType => header & 2 != 0,
+        DebugKind::CompositeType => header & 4 != 0,
+        _ => false,
     };
-    Ok(pool.debug_node(node))
+    for (&key, &field) in schema.keys.iter().zip(fields) {
+        let value = match key {
+            Key::Scope if schema.kind == DebugKind::Location => FieldValue::Node(node_id(field)),
+            _ if field == 0 || key == Key::Unused => continue,
+            Key::Size | Key::Offset if has_sizes_as_nodes => FieldValue::Node(node_id(field - 1)),
+            _ if key < Key::Unused => FieldValue::Number(field),
+            _ => FieldValue::Node(node_id(field - 1)),
+        };
+        out.push(Field { key, value });
+    }
+    let mut add = |key, number| out.push(Field { key, value: FieldValue::Number(number) });
+    match (schema.kind, fields) {
+        (DebugKind::Namespace, _) => add(Key::ExportsSymbols, header >> 1 & 1),
+        // The older form has the value first, and no width.
+        (DebugKind::Enumerator, &[value, _] | &[_, _, value, ..]) => {
+            let (is_unsigned, value) = (header >> 1 & 1, decode_signed(value));
+            let spare = if fields.len() > 2 { 64u64.saturating_sub(fields[0]) % 64 } else { 0 };
+            add(Key::IsUnsigned, is_unsigned);
+            add(
+                Key::Value,
+                if is_unsigned == 0 { ((value << spare) as i64 >> spare) as u64 } else { value },
+            );
+        }
+        _ => {}
+    }
 }

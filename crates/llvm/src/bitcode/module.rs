@@ -8,7 +8,7 @@ use super::stream::{Entry, Extent, Fields, Stream, choose, malformed, text};
 use super::{Bitcode, MAGIC, Numbering, WRAPPER_MAGIC, block};
 use crate::error::{Error, Fallible, bail};
 use crate::ir::{
-    Align, AttributeList, Body, BodyExtent, Bytes, CallingConvention, CodeModel, Comdat, ComdatId,
+    Align, AttributeList, BodyExtent, Bytes, CallingConvention, CodeModel, Comdat, ComdatId,
     ComdatKind, DataLayout, Function, Global, GlobalId, GlobalKind, Linkage, Module, TlsModel,
     Type, Types, UnnamedAddr, Value, Variable, Visibility,
 };
@@ -221,9 +221,8 @@ impl<'a> ModuleReader<'a> {
             &mut Vec::new(),
         )?;
         module.named_metadata.extend(roots.named);
-        let no_body = Body::default();
-        for (global, node) in roots.associated {
-            module.globals[global].associated = no_body.associated_global(module, node);
+        for (global, kind, node) in roots.attachments {
+            module.attach(global, kind, node);
         }
         Ok(())
     }

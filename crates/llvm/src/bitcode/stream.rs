@@ -200,6 +200,8 @@ enum Tail {
     None,
     Array(Scalar),
     Blob,
+    /// An array or a blob that is not last. Zig's writer defines such an abbreviation, and never uses it.
+    Misplaced,
 }
 
 /// The encoding of a kind of record.
@@ -228,9 +230,10 @@ impl Abbreviation {
                     (2, width @ 2..=WIDEST_CHUNK) => Scalar::variable(width as u8),
                     _ => return Err(invalid()),
                 }),
-                3 if left == 1 => tail = Tail::Array(Scalar::CHAR6),
+                3 if left == 1 && matches!(tail, Tail::None) => tail = Tail::Array(Scalar::CHAR6),
                 4 => scalars.push(Scalar::CHAR6),
                 5 if left == 0 && matches!(tail, Tail::None) => tail = Tail::Blob,
+                3 | 5 => tail = Tail::Misplaced,
                 _ => return Err(invalid()),
             }
         }
@@ -400,6 +403,7 @@ impl<'s, 'a> Block<'s, 'a> {
                 }
             }
             Tail::Blob => self.blob = bits.blob()?,
+            Tail::Misplaced => return Err(malformed("an invalid abbreviation")),
         }
         self.bits = bits;
         bits.check()
@@ -451,7 +455,7 @@ impl<'s, 'a> Block<'s, 'a> {
             }
         } else if let Some(abbreviation) =
             self.shared.get(id.wrapping_sub(FIRST_ABBREVIATION) as usize)
-            && !matches!(abbreviation.tail, Tail::Blob)
+            && !matches!(abbreviation.tail, Tail::Blob | Tail::Misplaced)
         {
             (code, count) = (bits.scalar(&abbreviation.code), abbreviation.fields.len());
             for (field, encoding) in room(buffer, 0..count).iter_mut().zip(&abbreviation.fields) {

@@ -90,9 +90,23 @@ bitflags::bitflags! {
         const WRITE_ERRNO = 1 << 5;
         const READ_OTHER = 1 << 6;
         const WRITE_OTHER = 1 << 7;
+        const ARGUMENTS = 0b11;
+        const INACCESSIBLE = 0b1100;
         const READ = 0b0101_0101;
         const WRITE = 0b1010_1010;
     }
+}
+
+impl MemoryEffects {
+    /// The attributes that `memory` replaced in LLVM 16: keyword, code in bitcode, and what each allows.
+    pub(crate) const OLDER: [(&[u8], u64, Self); 6] = [
+        (b"readnone", 20, Self::empty()),
+        (b"readonly", 21, Self::READ),
+        (b"argmemonly", 45, Self::ARGUMENTS),
+        (b"inaccessiblememonly", 49, Self::INACCESSIBLE),
+        (b"inaccessiblemem_or_argmemonly", 50, Self::ARGUMENTS.union(Self::INACCESSIBLE)),
+        (b"writeonly", 52, Self::WRITE),
+    ];
 }
 
 impl Default for MemoryEffects {

@@ -7,9 +7,9 @@ use sedge_dag::cfg::Cfg;
 
 use super::{
     AliasHints, AttributeList, AttributePool, Attributes, BlockId, Bundle, Call, CallId, Case,
-    Constant, ConstantPool, DebugNode, GlobalId, Hints, Incoming, Inst, InstId, List, Location,
-    Metadata, MetadataId, MetadataPool, MetadataRef, Module, Op, SourceFile, Stored, Subprogram,
-    TypeId, Value, ValueKind,
+    Constant, ConstantPool, DebugKind, DebugNode, DebugRecord, GlobalId, Hints, Incoming, Inst,
+    InstId, Key, List, Location, Metadata, MetadataPool, MetadataRef, Module, Op, SourceFile,
+    Stored, TypeId, Value, ValueKind,
 };
 use crate::read::Scratch;
 
@@ -46,6 +46,8 @@ pub struct Body {
     /// Ends at the last instruction that has any.
     pub(crate) alias_hints: Vec<AliasHints>,
     pub(crate) subprogram: MetadataRef,
+    /// In the order of their instructions.
+    pub(crate) debug_records: Vec<DebugRecord>,
     pub(crate) constants: ConstantPool,
     pub(crate) attributes: AttributePool,
     pub(crate) metadata: MetadataPool,
@@ -79,6 +81,7 @@ impl Body {
         self.locations.clear();
         self.alias_hints.clear();
         self.subprogram = None;
+        self.debug_records.clear();
         self.constants.clear();
         self.attributes.functions.clear();
         self.attributes.slots.clear();
@@ -215,26 +218,15 @@ impl Body {
         *self.locations.get(inst.index())?
     }
 
-    /// The function's debug information, with its id.
-    pub fn subprogram<'a>(
-        &'a self,
-        module: &'a Module<'_>,
-    ) -> Option<(MetadataId, &'a Subprogram)> {
-        match self.metadata(module, self.subprogram) {
-            Metadata::Debug(DebugNode::Subprogram(subprogram)) => {
-                Some((self.subprogram?, subprogram))
-            }
-            _ => None,
-        }
-    }
-
-    /// The file in which `scope`, a subprogram or a lexical block, is written.
+    /// The file that the debug node `file` stands for.
     pub fn source_file<'a>(
         &'a self,
         module: &'a Module<'_>,
-        scope: MetadataId,
+        file: DebugNode<'_>,
     ) -> Option<SourceFile<'a>> {
-        super::metadata::source_file(scope, |node| self.metadata(module, node))
+        let text = |key| self.metadata(module, file.node(key)).text();
+        (file.kind == DebugKind::File)
+            .then(|| SourceFile { name: text(Key::Name), directory: text(Key::Directory) })
     }
 
     /// Visits the successors of a terminator, once for each edge, in the order of its branch

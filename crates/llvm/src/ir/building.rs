@@ -5,9 +5,8 @@
 use cranelift_entity::EntityRef;
 
 use super::{
-    AliasHints, Align, Body, Constant, DebugNode, Flags, GlobalId, Hints, InstId, IntRange, List,
-    Location, Metadata, MetadataId, MetadataRef, Module, Op, POISON_LANE, Stored, Type, TypeId,
-    Types, Value,
+    AliasHints, Align, Body, Constant, Flags, GlobalId, Hints, InstId, IntRange, List, Location,
+    Metadata, MetadataId, MetadataRef, Module, Op, POISON_LANE, Stored, Type, TypeId, Types, Value,
 };
 use crate::error::{Fallible, bail};
 
@@ -140,6 +139,11 @@ impl Body {
         Some(())
     }
 
+    /// The location that `node` is, if it is one.
+    pub(crate) fn location_at(&self, module: &Module<'_>, node: MetadataRef) -> Option<Location> {
+        self.metadata(module, node).debug()?.location()
+    }
+
     /// Gives `inst` a source location.
     #[inline]
     pub(crate) fn set_location(&mut self, inst: InstId, location: Location) {
@@ -188,9 +192,7 @@ impl Body {
         match kind {
             Attachment::Flag(flag) => self.insts[inst].flags |= flag,
             Attachment::Debug => {
-                if let Metadata::Debug(&DebugNode::Location(location)) =
-                    self.metadata(module, Some(node))
-                {
+                if let Some(location) = self.location_at(module, Some(node)) {
                     self.set_location(inst, location);
                 }
             }

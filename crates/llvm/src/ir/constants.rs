@@ -3,7 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{BinaryOp, BlockId, CastOp, Flags, GlobalId, List, TypeId, Value, ValueKind};
+use super::{
+    BinaryOp, BlockId, CastOp, Flags, FloatPredicate, GlobalId, IntPredicate, List, TypeId, Value,
+    ValueKind,
+};
 
 /// A constant, without its type.
 ///
@@ -38,6 +41,8 @@ pub enum Constant<'a> {
         lhs: Value,
         rhs: Value,
     },
+    /// An expression that only older versions of LLVM have.
+    Retired(Retired),
     /// As [`Op::GetElementPtr`](super::Op::GetElementPtr).
     GetElementPtr {
         source: TypeId,
@@ -73,6 +78,15 @@ pub enum Constant<'a> {
     InlineAsm(InlineAsm<'a>),
 }
 
+/// The constant expressions that LLVM has since dropped. Each is as its instruction.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Retired {
+    ICmp { predicate: IntPredicate, lhs: Value, rhs: Value },
+    FCmp { predicate: FloatPredicate, lhs: Value, rhs: Value },
+    Select { condition: Value, if_true: Value, if_false: Value },
+    FNeg(Value),
+}
+
 /// The text and properties of inline assembly. Its signature is that of the call.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct InlineAsm<'a> {
@@ -106,6 +120,7 @@ pub(crate) enum Stored {
     Splat(Value),
     Cast { op: CastOp, value: Value },
     Binary { op: BinaryOp, lhs: Value, rhs: Value },
+    Retired(Retired),
     GetElementPtr { source: TypeId, base: Value, indices: List<Value>, flags: Flags },
     ExtractElement { vector: Value, index: Value },
     InsertElement { vector: Value, element: Value, index: Value },
@@ -192,6 +207,7 @@ impl ConstantPool {
             Stored::Splat(lane) => Constant::Splat(lane),
             Stored::Cast { op, value } => Constant::Cast { op, value },
             Stored::Binary { op, lhs, rhs } => Constant::Binary { op, lhs, rhs },
+            Stored::Retired(expression) => Constant::Retired(expression),
             Stored::GetElementPtr { source, base, indices, flags } => Constant::GetElementPtr {
                 source,
                 base,

@@ -6,7 +6,7 @@
 
 use cranelift_entity::entity_impl;
 
-use super::{List, Value};
+use super::{DebugKind, DebugNode, Field, List, Value};
 
 /// A metadata node. The module's come first, and a body's own are numbered after them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,84 +24,27 @@ pub enum Metadata<'a> {
     String(&'a [u8]),
     /// A constant or the address of a global.
     Value(Value),
+    /// An argument or a result of the function.
+    Local(Value),
+    /// A tuple, or the values that an expression takes.
     Tuple(&'a [MetadataRef]),
-    Debug(&'a DebugNode),
+    Debug(DebugNode<'a>),
+    /// The operations of a `DIExpression`, each followed by its operands.
+    Expression(&'a [u64]),
 }
 
-/// The part of a debug information node that line tables need. Names refer to strings.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum DebugNode {
-    File {
-        name: MetadataRef,
-        directory: MetadataRef,
-    },
-    CompileUnit(CompileUnit),
-    Subprogram(Subprogram),
-    /// A `DILexicalBlock` or `DILexicalBlockFile`.
-    LexicalBlock {
-        parent: MetadataRef,
-        file: MetadataRef,
-    },
-    Location(Location),
-}
-
-/// A `DICompileUnit`.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct CompileUnit {
-    pub file: MetadataRef,
-    pub producer: MetadataRef,
-    /// A `DW_LANG_` code, or 0 if the language is not given as one.
-    pub language: u16,
-    pub emission: EmissionKind,
-}
-
-/// How much debug information a compile unit asks for.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum EmissionKind {
-    NoDebug,
-    FullDebug,
-    LineTablesOnly,
-    DebugDirectivesOnly,
-}
-
-/// A `DISubprogram`.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Subprogram {
-    pub name: MetadataRef,
-    pub linkage_name: MetadataRef,
-    pub file: MetadataRef,
-    pub unit: MetadataRef,
-    pub line: u32,
-    /// The line at which the body opens.
-    pub scope_line: u32,
-}
-
-/// A `DILocation`.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub struct Location {
-    pub line: u32,
-    pub column: u32,
-    /// A subprogram or lexical block: see [`Body::source_file`](super::Body::source_file).
-    pub scope: MetadataId,
-    /// The location of the call into which the scope was inlined.
-    pub inlined_at: MetadataRef,
-}
-
-/// The name of a source file, and the directory to which a relative name refers.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct SourceFile<'a> {
-    pub name: &'a [u8],
-    pub directory: &'a [u8],
-}
-
-/// A [`Metadata`] as it is stored. It is small because most nodes are not decoded.
+/// A [`Metadata`] as it is stored.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Node {
     Other,
     String(List<u8>),
     Value(Value),
+    Local(Value),
+    /// The local name at this offset of the text, until the function's reader knows its meaning.
+    Name(u32),
     Tuple(List<MetadataRef>),
     Debug(u32),
+    Expression(List<u64>),
 }
 
 /// The metadata of a module or of a body.
@@ -112,7 +55,9 @@ pub(crate) struct MetadataPool {
     pub nodes: Vec<Node>,
     pub operands: Vec<MetadataRef>,
     pub bytes: Vec<u8>,
-    debug: Vec<DebugNode>,
+    pub words: Vec<u64>,
+    pub fields: Vec<Field>,
+    debug: Vec<(DebugKind, List<Field>)>,
 }
 
 impl MetadataPool {
@@ -121,6 +66,8 @@ impl MetadataPool {
         self.nodes.clear();
         self.operands.clear();
         self.bytes.clear();
+        self.words.clear();
+        self.fields.clear();
         self.debug.clear();
     }
 
@@ -134,27 +81,31 @@ impl MetadataPool {
         MetadataId(self.end() - 1)
     }
 
-    pub fn debug_node(&mut self, node: DebugNode) -> Node {
-        self.debug.push(node);
+    /// The debug node whose fields are those from `first_field` on.
+    pub fn debug_node(&mut self, kind: DebugKind, first_field: usize) -> Node {
+        self.debug.push((kind, List::since(first_field, &self.fields)));
         Node::Debug(self.debug.len() as u32 - 1)
     }
 
-    /// The name and the directory of each file node.
-    pub fn files(&self) -> impl Iterator<Item = [MetadataRef; 2]> {
-        self.debug.iter().filter_map(|node| match *node {
-            DebugNode::File { name, directory } => Some([name, directory]),
-            _ => None,
-        })
+    pub fn debug_nodes(&self) -> impl ExactSizeIterator<Item = DebugNode<'_>> {
+        (0..self.debug.len() as u32).map(|index| self.debug_at(index))
+    }
+
+    fn debug_at(&self, index: u32) -> DebugNode<'_> {
+        let (kind, fields) = self.debug[index as usize];
+        DebugNode { kind, index, fields: &self.fields[fields.range()] }
     }
 
     /// The node `id`, which counts as not decoded if the pool does not have it.
     pub fn get(&self, id: MetadataId) -> Metadata<'_> {
         match self.nodes.get(id.0.wrapping_sub(self.base) as usize) {
-            None | Some(Node::Other) => Metadata::Other,
+            None | Some(Node::Other | Node::Name(_)) => Metadata::Other,
             Some(Node::String(bytes)) => Metadata::String(&self.bytes[bytes.range()]),
             Some(&Node::Value(value)) => Metadata::Value(value),
             Some(Node::Tuple(operands)) => Metadata::Tuple(&self.operands[operands.range()]),
-            Some(&Node::Debug(index)) => Metadata::Debug(&self.debug[index as usize]),
+            Some(&Node::Debug(index)) => Metadata::Debug(self.debug_at(index)),
+            Some(&Node::Local(value)) => Metadata::Local(value),
+            Some(Node::Expression(words)) => Metadata::Expression(&self.words[words.range()]),
         }
     }
 }
@@ -168,6 +119,11 @@ impl<'a> Metadata<'a> {
         }
     }
 
+    /// The debug node that it is, if any.
+    pub fn debug(self) -> Option<DebugNode<'a>> {
+        if let Self::Debug(node) = self { Some(node) } else { None }
+    }
+
     /// The operands of a tuple; none for any other node.
     pub fn operands(self) -> &'a [MetadataRef] {
         match self {
@@ -175,21 +131,4 @@ impl<'a> Metadata<'a> {
             _ => &[],
         }
     }
-}
-
-/// The file of a file, compile unit, subprogram or lexical block. `get` looks nodes up.
-pub(super) fn source_file<'a>(
-    scope: MetadataId,
-    get: impl Fn(MetadataRef) -> Metadata<'a>,
-) -> Option<SourceFile<'a>> {
-    let Metadata::Debug(node) = get(Some(scope)) else { return None };
-    let file = match *node {
-        DebugNode::File { .. } => Some(scope),
-        DebugNode::CompileUnit(CompileUnit { file, .. })
-        | DebugNode::Subprogram(Subprogram { file, .. })
-        | DebugNode::LexicalBlock { file, .. } => file,
-        DebugNode::Location(_) => None,
-    };
-    let Metadata::Debug(&DebugNode::File { name, directory }) = get(file) else { return None };
-    Some(SourceFile { name: get(name).text(), directory: get(directory).text() })
 }

@@ -5,9 +5,9 @@ use std::ops::Index;
 use cranelift_entity::PrimaryMap;
 
 use super::{
-    AttributeList, AttributePool, Attributes, Bytes, Comdat, ComdatId, CompileUnit, Constant,
-    ConstantPool, DataLayout, DebugNode, Function, FunctionAttributes, Global, GlobalId, Metadata,
-    MetadataId, MetadataPool, MetadataRef, SourceFile, Type, TypeId, Types, Value, ValueKind,
+    Attachment, AttributeList, AttributePool, Attributes, Body, Bytes, Comdat, ComdatId, Constant,
+    ConstantPool, DataLayout, DebugKind, DebugNode, Function, FunctionAttributes, Global, GlobalId,
+    Metadata, MetadataId, MetadataPool, MetadataRef, Type, TypeId, Types, Value, ValueKind,
 };
 use crate::read::Source;
 
@@ -32,6 +32,8 @@ pub struct Module<'a> {
     pub(crate) attributes: AttributePool,
     pub(crate) metadata: MetadataPool,
     pub(crate) named_metadata: Vec<(Bytes<'a>, Vec<MetadataId>)>,
+    /// The `!dbg` attachments of variables.
+    pub(crate) described_globals: Vec<(GlobalId, MetadataId)>,
     pub(crate) source: Source<'a>,
 }
 
@@ -53,7 +55,19 @@ impl<'a> Module<'a> {
             },
             metadata: MetadataPool::default(),
             named_metadata: Vec::new(),
+            described_globals: Vec::new(),
             source,
+        }
+    }
+
+    /// Attaches `node` to a global. What a function's body needs is in that.
+    pub(crate) fn attach(&mut self, global: GlobalId, kind: Attachment, node: MetadataId) {
+        match kind {
+            Attachment::Debug => self.described_globals.push((global, node)),
+            Attachment::Associated => {
+                self.globals[global].associated = Body::default().associated_global(self, node)
+            }
+            _ => {}
         }
     }
 
@@ -123,17 +137,11 @@ impl<'a> Module<'a> {
     }
 
     /// The compile units with their ids. There are none without debug information.
-    pub fn compile_units(&self) -> impl Iterator<Item = (MetadataId, &CompileUnit)> {
+    pub fn compile_units(&self) -> impl Iterator<Item = (MetadataId, DebugNode<'_>)> {
         let named = self.named_metadata.iter().filter(|(key, _)| **key == *b"llvm.dbg.cu");
-        named.flat_map(|(_, nodes)| nodes).filter_map(|&id| match self.metadata.get(id) {
-            Metadata::Debug(DebugNode::CompileUnit(unit)) => Some((id, unit)),
-            _ => None,
-        })
-    }
-
-    /// The file of a compile unit.
-    pub fn source_file(&self, unit: MetadataId) -> Option<SourceFile<'_>> {
-        super::metadata::source_file(unit, |node| self.metadata(node))
+        let nodes = named.flat_map(|(_, nodes)| nodes);
+        let nodes = nodes.filter_map(|&id| Some((id, self.metadata.get(id).debug()?)));
+        nodes.filter(|(_, node)| node.kind == DebugKind::CompileUnit)
     }
 }
 

@@ -328,6 +328,13 @@ impl<'a> Lowering<'a> {
         else {
             return Err(invalid("`callbr` can only call inline assembly"));
         };
+        let upgraded = with_label_constraints(asm.constraints, targets.len());
+        let (mut site, mut asm) = (site, asm);
+        if let Some((constraints, kept)) =
+            upgraded.as_deref().zip(site.arguments.len().checked_sub(targets.len()))
+        {
+            (asm.constraints, site.arguments) = (constraints, &site.arguments[..kept]);
+        }
         let node = self.asm_node(Op::AsmGoto, &site, asm)?;
         let ty = self.body[inst].ty;
         let leaves = self.passed_leaves(ty)?;
@@ -349,4 +356,16 @@ impl<'a> Lowering<'a> {
         }
         Ok(())
     }
+}
+
+/// In LLVM 14, the labels of a `callbr` were its last arguments. If `constraints` are of that time,
+/// the same with those of the last `labels` inputs marked as labels.
+fn with_label_constraints(constraints: &[u8], labels: usize) -> Option<Vec<u8>> {
+    let mut each: Vec<&[u8]> = constraints.split(|&byte| byte == b',').collect();
+    if each.iter().any(|constraint| constraint.starts_with(b"!")) {
+        return None;
+    }
+    let inputs = each.iter_mut().filter(|it| !matches!(it.first(), Some(b'~' | b'=')));
+    inputs.rev().take(labels).for_each(|constraint| *constraint = b"!i");
+    Some(each.join(&b","[..]))
 }

@@ -6,7 +6,7 @@ use sedge_dag::{Block, Builder, ExceptionType, Op, Result, Span, Value};
 use super::arithmetic::node_flags;
 use super::control::ControlFlow;
 use super::{ModuleMap, invalid, unsupported};
-use crate::ir::{self, Attributes, BlockId, Body, FunctionFlags, GlobalId, InstId, MetadataId};
+use crate::ir::{self, Attributes, BlockId, Body, FunctionFlags, GlobalId, InstId};
 
 /// Attributes that ask for code which Sedge does not make, and so cannot be ignored.
 const UNSUPPORTED_FLAGS: [(FunctionFlags, &str); 3] = [
@@ -36,8 +36,7 @@ pub(super) struct State {
     /// Whether each instruction is used as more than the address of an access; empty likewise.
     pub escapes: Vec<bool>,
     pub exception_types: HashMap<ExceptionType, u32>,
-    /// The number of the file of each debug scope.
-    pub files: HashMap<MetadataId, u32>,
+    pub debug: super::debug::DebugState,
     pub control: ControlFlow,
     pub tokens: super::statepoints::Tokens,
     pub aliases: super::promises::SeenAliases,
@@ -56,7 +55,6 @@ impl State {
         self.use_counts.clear();
         self.escapes.clear();
         self.exception_types.clear();
-        self.files.clear();
         self.tokens.clear();
         self.aliases.clear();
         self.control.reset(body);
@@ -123,7 +121,8 @@ impl<'a> Lowering<'a> {
         if self.builder.module.options.middle_end {
             self.describe_arguments();
         }
-        let has_locations = self.describe_function();
+        let is_traced = self.builder.module.traces(self.map.symbol(self.id));
+        let has_locations = is_traced || self.describe_function();
         let exit_hook = self.instrument_entry()?;
         let body = self.body;
         let order = body.cfg.reverse_postorder();
@@ -132,9 +131,14 @@ impl<'a> Lowering<'a> {
             if !self.enter_block()? {
                 continue;
             }
+            if has_locations {
+                self.begin_records(block);
+            }
             for inst in body.block_insts(block) {
-                if has_locations {
-                    self.locate(inst);
+                match (has_locations, is_traced) {
+                    (false, _) => {}
+                    (true, false) => self.locate(inst),
+                    (true, true) => self.builder.set_origin(inst.as_u32() + 1),
                 }
                 if let Some(hook) = exit_hook {
                     self.instrument_exit(hook, inst)?;

@@ -118,6 +118,11 @@ impl Lowerer {
         source.read_body(global_of(function), &mut self.body)
     }
 
+    /// The body last read as lines of text, each with its [origin](sedge_dag::trace) or zero.
+    pub fn listing(&self, source: &ir::Module<'_>) -> Vec<(u32, String)> {
+        self.body.listing(source)
+    }
+
     /// Builds the graph of `function`, which must be the one last read.
     pub fn lower(
         &mut self,

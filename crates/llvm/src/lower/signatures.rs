@@ -100,7 +100,13 @@ impl Lowering<'_> {
         result: TypeId,
         flags: ParamFlags,
     ) -> Result<Signature> {
-        let mut signature = Signature { convention: convention(calling)?, ..Signature::default() };
+        let convention = match convention(calling)? {
+            Convention::Fast if self.builder.module.options.guarantee_tail_calls => {
+                Convention::Tail
+            }
+            other => other,
+        };
+        let mut signature = Signature { convention, ..Signature::default() };
         let extension = extension(flags);
         let extended = |ty| AbiValue { extension, ..AbiValue::new(ty) };
         if self.source.types.is_aggregate(result) {

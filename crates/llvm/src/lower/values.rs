@@ -8,8 +8,8 @@ use super::arithmetic::node_flags;
 use super::function::Lowering;
 use super::{invalid, unsupported};
 use crate::ir::{
-    self, Constant, FloatKind, GlobalId, InstId, IntRange, ParamAttributes, ParamFlags, TypeId,
-    ValueKind,
+    self, Constant, FloatKind, GlobalId, InstId, IntRange, ParamAttributes, ParamFlags, Retired,
+    TypeId, ValueKind,
 };
 use crate::limits;
 
@@ -158,6 +158,21 @@ impl Lowering<'_> {
             }
             Constant::Cast { op, value } => self.cast(op, value, source_type, no_flags)?,
             Constant::Binary { op, lhs, rhs } => self.binary(op, lhs, rhs, no_flags)?,
+            Constant::Retired(Retired::ICmp { predicate, lhs, rhs }) => {
+                self.compare_ints(predicate, lhs, rhs)?
+            }
+            Constant::Retired(Retired::FCmp { predicate, lhs, rhs }) => {
+                self.compare_floats(predicate, lhs, rhs, no_flags)?
+            }
+            Constant::Retired(Retired::Select { condition, if_true, if_false }) => {
+                let operands =
+                    [self.value(condition)?, self.value(if_true)?, self.value(if_false)?];
+                self.builder.add(Node::new(Op::Select, ty, &operands))
+            }
+            Constant::Retired(Retired::FNeg(value)) => {
+                let value = self.value(value)?;
+                self.apply(Op::FNeg, &[value], no_flags)
+            }
             Constant::GetElementPtr { source, base, indices, flags } => {
                 self.element_address(source, base, indices, flags, source_type)?
             }

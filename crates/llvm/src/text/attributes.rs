@@ -201,12 +201,12 @@ impl Parser<'_, '_> {
                 self.lexer.expect_known("`none`, `read`, `write` or `readwrite`", access)?;
             let location = match label {
                 None => MemoryEffects::all(),
-                Some(b"argmem") => ARGUMENTS,
+                Some(b"argmem") => MemoryEffects::ARGUMENTS,
                 Some(b"errnomem") => MemoryEffects::READ_ERRNO | MemoryEffects::WRITE_ERRNO,
-                Some(b"inaccessiblemem") => INACCESSIBLE,
+                Some(b"inaccessiblemem") => MemoryEffects::INACCESSIBLE,
                 // A target's own state counts as more inaccessible memory.
                 Some(_) => {
-                    effects |= access & INACCESSIBLE;
+                    effects |= access & MemoryEffects::INACCESSIBLE;
                     continue;
                 }
             };
@@ -241,11 +241,6 @@ impl Parser<'_, '_> {
     }
 }
 
-const ARGUMENTS: MemoryEffects =
-    MemoryEffects::READ_ARGUMENTS.union(MemoryEffects::WRITE_ARGUMENTS);
-const INACCESSIBLE: MemoryEffects =
-    MemoryEffects::READ_INACCESSIBLE.union(MemoryEffects::WRITE_INACCESSIBLE);
-
 fn access(word: &[u8]) -> Option<MemoryEffects> {
     Some(match word {
         b"none" => MemoryEffects::empty(),
@@ -256,17 +251,8 @@ fn access(word: &[u8]) -> Option<MemoryEffects> {
     })
 }
 
-/// The attributes that `memory` replaced.
 fn older_memory_effects(word: &[u8]) -> Option<MemoryEffects> {
-    Some(match word {
-        b"readnone" => MemoryEffects::empty(),
-        b"readonly" => MemoryEffects::READ,
-        b"writeonly" => MemoryEffects::WRITE,
-        b"argmemonly" => ARGUMENTS,
-        b"inaccessiblememonly" => INACCESSIBLE,
-        b"inaccessiblemem_or_argmemonly" => ARGUMENTS | INACCESSIBLE,
-        _ => return None,
-    })
+    MemoryEffects::OLDER.iter().find(|older| older.0 == word).map(|older| older.2)
 }
 
 /// The mask of `llvm.is.fpclass` for a word of `nofpclass`.

@@ -10,7 +10,10 @@ use smallvec::{SmallVec, smallvec};
 use super::Parser;
 use super::lexer::{Kind, decimal};
 use crate::error::{Error, Fallible, bail};
-use crate::ir::{AsmFlags, BinaryOp, CastOp, FloatKind, List, Stored, Type, TypeId, Value};
+use crate::ir::{
+    AsmFlags, BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate, List, Retired, Stored,
+    Type, TypeId, Value,
+};
 use crate::limits;
 
 /// No number is written with more digits, which keeps reading them quick.
@@ -196,12 +199,17 @@ impl Parser<'_, '_> {
             return self.lexer.expect(b')').map(|()| Some(Stored::Cast { op, value }));
         }
         let binary = BinaryOp::from_keyword(word);
-        let others: [&[u8]; 5] =
-            [b"getelementptr", b"splat", b"extractelement", b"insertelement", b"shufflevector"];
-        if binary.is_none() && !others.contains(&word) {
+        let others =
+            "getelementptr splat extractelement insertelement shufflevector icmp fcmp select fneg";
+        if binary.is_none() && !others.split(' ').any(|other| other.as_bytes() == word) {
             return Ok(None);
         }
         let flags = self.flags();
+        let condition = self.lexer.word();
+        if word.ends_with(b"cmp") {
+            self.lexer.advance();
+        }
+        let unknown = || Error::invalid("the comparison has no known condition");
         if self.lexer.eat_word("inrange") {
             self.lexer.skip_group()?;
         }
@@ -209,6 +217,8 @@ impl Parser<'_, '_> {
         let source = (word == b"getelementptr").then(|| self.ty()).transpose()?;
         let (mut operands, mut is_first) = (SmallVec::<[Value; 4]>::new(), source.is_none());
         while self.lexer.has_item(&mut is_first, b')')? {
+            // Before LLVM 19, this marked an index.
+            self.lexer.eat_word("inrange");
             operands.push(self.typed_constant()?.0);
         }
         Ok(Some(match (word, &operands[..], binary, source) {
@@ -226,6 +236,18 @@ impl Parser<'_, '_> {
             (b"shufflevector", &[first, second, mask], ..) => {
                 Stored::ShuffleVector { first, second, mask }
             }
+            (b"icmp", &[lhs, rhs], ..) => {
+                let predicate = IntPredicate::from_keyword(condition).ok_or_else(unknown)?;
+                Stored::Retired(Retired::ICmp { predicate, lhs, rhs })
+            }
+            (b"fcmp", &[lhs, rhs], ..) => {
+                let predicate = FloatPredicate::from_keyword(condition).ok_or_else(unknown)?;
+                Stored::Retired(Retired::FCmp { predicate, lhs, rhs })
+            }
+            (b"select", &[condition, if_true, if_false], ..) => {
+                Stored::Retired(Retired::Select { condition, if_true, if_false })
+            }
+            (b"fneg", &[value], ..) => Stored::Retired(Retired::FNeg(value)),
             _ => bail!("the expression has the wrong number of operands"),
         }))
     }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::lexer::{Kind, Lexer, Name, Token};
 use super::{Parser, Text};
 use crate::error::{Error, Fallible, bail};
-use crate::ir::{BlockId, Body, GlobalId, InstId, Module, Op, TypeId, Value, ValueKind};
+use crate::ir::{BlockId, Body, GlobalId, InstId, Module, Node, Op, TypeId, Value, ValueKind};
 use crate::limits;
 
 /// What reading a function leaves for the verifier's messages.
@@ -131,6 +131,7 @@ impl<'a> Text<'a> {
             }
         }
         reader.resolve_early_uses()?;
+        reader.resolve_names_in_metadata();
         Ok(reader.locals)
     }
 }
@@ -167,8 +168,7 @@ impl<'a> FunctionParser<'_, 'a> {
             let start = lexer.token.start;
             let name = match lexer.token.kind {
                 Kind::Named(b'#') if lexer.token.text.starts_with(b"dbg_") => {
-                    lexer.advance();
-                    lexer.skip_group()?;
+                    self.parser.debug_record(self.parser.body.insts.next_key())?;
                     continue;
                 }
                 Kind::Label | Kind::Punctuation(b'}') => {
@@ -243,6 +243,17 @@ impl<'a> FunctionParser<'_, 'a> {
             self.locals.early_uses.push((index, token, TypeId::LABEL));
         }
         Ok(BlockId::from_u32(index))
+    }
+
+    fn resolve_names_in_metadata(&mut self) {
+        for node in &mut self.parser.body.metadata.nodes {
+            if let Node::Name(offset) = *node {
+                let index = self.locals.index(self.parser.lexer.at(offset as usize).token.name());
+                if let Meaning::Value(value, _) = self.locals.meanings[index as usize] {
+                    *node = Node::Local(value);
+                }
+            }
+        }
     }
 
     fn resolve_early_uses(&mut self) -> Fallible<()> {

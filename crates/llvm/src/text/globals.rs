@@ -15,7 +15,7 @@ use crate::ir::{
 /// A global, with what the module has yet to connect.
 pub(super) struct ParsedGlobal<'a> {
     pub global: Global<'a>,
-    pub associated: Option<MetadataId>,
+    pub attachments: Vec<(Attachment, MetadataId)>,
     /// For a function that is defined, where its parameters and its body start.
     pub definition: Option<(usize, usize)>,
 }
@@ -28,7 +28,7 @@ impl<'a> Parser<'_, 'a> {
             Name::Number(_) => Bytes::default(),
         };
         let global = Global::new(name, TypeId::VOID, GlobalKind::Variable(Variable::default()));
-        let mut parsed = ParsedGlobal { global, associated: None, definition: None };
+        let mut parsed = ParsedGlobal { global, attachments: Vec::new(), definition: None };
         self.lexer.advance();
         parsed.global.kind = match item.kind {
             ItemKind::Function => GlobalKind::Function(self.function(item, &mut parsed)?),
@@ -104,9 +104,7 @@ impl<'a> Parser<'_, 'a> {
         if self.lexer.token.kind == Kind::Named(b'!')
             && self.lexer.following().kind != Kind::Punctuation(b'=')
         {
-            if let Some((Attachment::Associated, node)) = self.attachment()? {
-                parsed.associated = Some(node);
-            }
+            parsed.attachments.extend(self.attachment()?);
         } else if self.lexer.eat_word("section") {
             global.section = Some(self.lexer.string()?);
         } else if self.lexer.eat_word("partition") {

@@ -3,47 +3,14 @@
 use smallvec::SmallVec;
 
 use super::Parser;
-use super::lexer::{Kind, Name, decimal};
+use super::debug_names::{key_named, number_named};
+use super::lexer::{Kind, Name};
 use crate::error::{Fallible, bail};
 use crate::ir::{
-    Attachment, Bytes, CompileUnit, DebugNode, EmissionKind, List, Location, MetadataId,
-    MetadataRef, Node, Subprogram,
+    Attachment, Bytes, DebugKind, DebugRecord, Field, FieldValue, InstId, Key, List, MetadataId,
+    MetadataRef, Node, RecordKind, SCHEMAS,
 };
 use crate::limits;
-
-/// DWARF's languages, without `DW_LANG_`, in the order of their codes from one.
-const LANGUAGES: &str = "C89 C Ada83 C_plus_plus Cobol74 Cobol85 Fortran77 Fortran90 Pascal83 \
-    Modula2 Java C99 Ada95 Fortran95 PLI ObjC ObjC_plus_plus UPC D Python OpenCL Go Modula3 Haskell \
-    C_plus_plus_03 C_plus_plus_11 OCaml Rust C11 Swift Julia Dylan C_plus_plus_14 Fortran03 \
-    Fortran08 RenderScript BLISS Kotlin Zig Crystal - C_plus_plus_17 C_plus_plus_20 C17 Fortran18";
-
-/// The fields of a debug node, by name.
-#[derive(Default)]
-struct Fields<'a>(SmallVec<[(&'a [u8], Field<'a>); 16]>);
-
-#[derive(Clone, Copy)]
-enum Field<'a> {
-    Node(MetadataRef),
-    Word(&'a [u8]),
-}
-
-impl<'a> Fields<'a> {
-    fn get(&self, name: &str) -> Option<Field<'a>> {
-        self.0.iter().find(|field| field.0 == name.as_bytes()).map(|field| field.1)
-    }
-
-    fn node(&self, name: &str) -> MetadataRef {
-        if let Field::Node(node) = self.get(name)? { node } else { None }
-    }
-
-    fn word(&self, name: &str) -> &'a [u8] {
-        if let Some(Field::Word(word)) = self.get(name) { word } else { &[] }
-    }
-
-    fn number(&self, name: &str) -> u32 {
-        decimal(self.word(name)).unwrap_or(0) as u32
-    }
-}
 
 impl<'a> Parser<'_, 'a> {
     /// A whole item that defines a node. Gives the name and operands of named metadata.
@@ -97,92 +64,87 @@ impl<'a> Parser<'_, 'a> {
         }
         let ty = self.ty()?;
         if self.lexer.token.kind == Kind::Named(b'%') {
-            self.lexer.advance();
-            return Ok(Node::Other);
+            return Ok(u32::try_from(self.lexer.advance().start).map_or(Node::Other, Node::Name));
         }
         self.constant(ty).map(Node::Value)
     }
 
     fn tuple(&mut self) -> Fallible<SmallVec<[MetadataRef; 8]>> {
-        self.lexer.expect(b'{')?;
+        self.nodes_within(b'{', b'}')
+    }
+
+    fn nodes_within(&mut self, open: u8, close: u8) -> Fallible<SmallVec<[MetadataRef; 8]>> {
+        self.lexer.expect(open)?;
         let (mut operands, mut is_first) = (SmallVec::new(), true);
-        while self.lexer.has_item(&mut is_first, b'}')? {
+        while self.lexer.has_item(&mut is_first, close)? {
             operands.push(self.node()?);
         }
         Ok(operands)
     }
 
-    fn debug_node(&mut self) -> Fallible<Node> {
-        let node = match self.lexer.advance().text {
-            b"DILocation" => {
-                let fields = self.debug_fields()?;
-                let Some(scope) = fields.node("scope") else { bail!("a location needs a scope") };
-                let (line, column) = (fields.number("line"), fields.number("column"));
-                DebugNode::Location(Location {
-                    line,
-                    column,
-                    scope,
-                    inlined_at: fields.node("inlinedAt"),
-                })
-            }
-            b"DIFile" => {
-                let fields = self.debug_fields()?;
-                DebugNode::File {
-                    name: fields.node("filename"),
-                    directory: fields.node("directory"),
-                }
-            }
-            b"DILexicalBlock" | b"DILexicalBlockFile" => {
-                let fields = self.debug_fields()?;
-                DebugNode::LexicalBlock { parent: fields.node("scope"), file: fields.node("file") }
-            }
-            b"DISubprogram" => {
-                let fields = self.debug_fields()?;
-                DebugNode::Subprogram(Subprogram {
-                    name: fields.node("name"),
-                    linkage_name: fields.node("linkageName"),
-                    file: fields.node("file"),
-                    unit: fields.node("unit"),
-                    line: fields.number("line"),
-                    scope_line: fields.number("scopeLine"),
-                })
-            }
-            b"DICompileUnit" => DebugNode::CompileUnit(compile_unit(&self.debug_fields()?)),
-            _ => return self.lexer.skip_group().map(|()| Node::Other),
+    /// A record such as `#dbg_value(…)`, which comes before the instruction `before`.
+    pub fn debug_record(&mut self, before: InstId) -> Fallible<()> {
+        let name = self.lexer.advance().text;
+        let Some(kind) = name.strip_prefix(b"dbg_").and_then(RecordKind::from_name) else {
+            return self.lexer.skip_group();
         };
-        Ok(self.body.metadata.debug_node(node))
+        let mut operands = self.nodes_within(b'(', b')')?;
+        let location = operands.pop().flatten();
+        self.body.debug_records.push(DebugRecord::new(kind, before, location, &operands));
+        Ok(())
     }
 
-    fn debug_fields(&mut self) -> Fallible<Fields<'a>> {
-        self.lexer.expect(b'(')?;
-        let (mut fields, mut is_first) = (Fields::default(), true);
-        while self.lexer.has_item(&mut is_first, b')')? {
-            let name = self.lexer.expect_kind(Kind::Label, "the name of a field")?.text;
-            let field = match self.lexer.word() {
-                b"" | b"null" | b"distinct" => Field::Node(self.node()?),
-                _ => Field::Word(self.lexer.advance().text),
-            };
-            while self.lexer.eat(b'|') {
-                self.lexer.expect_kind(Kind::Word, "a flag")?;
-            }
-            fields.0.push((name, field));
+    fn debug_node(&mut self) -> Fallible<Node> {
+        let name = self.lexer.advance().text;
+        if name == b"DIExpression" {
+            return self.debug_expression();
+        } else if name == b"DIArgList" {
+            let values = self.nodes_within(b'(', b')')?;
+            return Ok(Node::Tuple(List::append(&mut self.body.metadata.operands, values)));
         }
-        Ok(fields)
+        let Some(schema) = SCHEMAS.iter().find(|schema| schema.name.as_bytes() == name) else {
+            return self.lexer.skip_group().map(|()| Node::Other);
+        };
+        self.lexer.expect(b'(')?;
+        let (mut fields, mut is_first) = (SmallVec::<[Field; 16]>::new(), true);
+        while self.lexer.has_item(&mut is_first, b')')? {
+            let key = key_named(self.lexer.expect_kind(Kind::Label, "the name of a field")?.text);
+            let value = self.field_value()?.filter(|_| key != Key::Unused);
+            fields.extend(value.map(|value| Field { key, value }));
+        }
+        if schema.kind == DebugKind::Location && !fields.iter().any(|it| it.key == Key::Scope) {
+            bail!("a location needs a scope");
+        }
+        let pool = &mut self.body.metadata;
+        pool.fields.extend_from_slice(&fields);
+        Ok(pool.debug_node(schema.kind, pool.fields.len() - fields.len()))
     }
-}
 
-fn compile_unit(fields: &Fields<'_>) -> CompileUnit {
-    let name = fields.word("language").strip_prefix(b"DW_LANG_");
-    let position = LANGUAGES.split(' ').position(|known| Some(known.as_bytes()) == name);
-    CompileUnit {
-        file: fields.node("file"),
-        producer: fields.node("producer"),
-        language: position.map_or(fields.number("language") as u16, |position| position as u16 + 1),
-        emission: match fields.word("emissionKind") {
-            b"FullDebug" | b"1" => EmissionKind::FullDebug,
-            b"LineTablesOnly" | b"2" => EmissionKind::LineTablesOnly,
-            b"DebugDirectivesOnly" | b"3" => EmissionKind::DebugDirectivesOnly,
-            _ => EmissionKind::NoDebug,
-        },
+    /// A node, or words that stand for numbers and are joined by `|`.
+    fn field_value(&mut self) -> Fallible<Option<FieldValue>> {
+        let is_node = match self.lexer.word() {
+            b"" | b"null" | b"distinct" => true,
+            [b'0'..=b'9' | b'D', ..] => false,
+            // A constant, after its type.
+            _ => !matches!(self.lexer.following().kind, Kind::Punctuation(b',' | b')' | b'|')),
+        };
+        if is_node {
+            return Ok(self.node()?.map(FieldValue::Node));
+        }
+        let mut number = number_named(self.lexer.advance().text);
+        while self.lexer.eat(b'|') {
+            number |= number_named(self.lexer.expect_kind(Kind::Word, "a flag")?.text);
+        }
+        Ok(Some(FieldValue::Number(number)))
+    }
+
+    fn debug_expression(&mut self) -> Fallible<Node> {
+        self.lexer.expect(b'(')?;
+        let (start, mut is_first) = (self.body.metadata.words.len(), true);
+        while self.lexer.has_item(&mut is_first, b')')? {
+            let word = self.lexer.expect_kind(Kind::Word, "an operation or a number")?.text;
+            self.body.metadata.words.push(number_named(word));
+        }
+        Ok(Node::Expression(List::since(start, &self.body.metadata.words)))
     }
 }

@@ -7,6 +7,7 @@
 
 mod attributes;
 mod constants;
+mod debug_names;
 mod function;
 mod globals;
 mod index;

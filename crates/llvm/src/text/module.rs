@@ -12,7 +12,7 @@ use super::{Parser, Scratch, Text};
 use crate::error::{Error, Fallible, bail};
 use crate::ir::{
     BlockId, Body, Comdat, ComdatId, ComdatKind, DataLayout, Function, Global, GlobalId,
-    GlobalKind, MetadataId, Module, Node, Signature, Stored, Type, TypeId, Types,
+    GlobalKind, Module, Node, Signature, Stored, Type, TypeId, Types,
 };
 use crate::limits;
 use crate::read::Source;
@@ -177,7 +177,7 @@ fn parse_items<'a>(
         std::mem::swap(&mut pools.metadata, &mut module.metadata);
     };
     swap_pools(&mut pools, module);
-    let mut associated: Vec<(GlobalId, MetadataId)> = Vec::new();
+    let mut attachments = Vec::new();
     let mut parameter_lists = HashMap::new();
     for item in items {
         let lexer = Lexer::new(text.input, item.first.start);
@@ -191,7 +191,7 @@ fn parse_items<'a>(
             _ => {
                 let parsed = parser.global_definition(item)?;
                 let id = module.globals.push(parsed.global);
-                associated.extend(parsed.associated.map(|node| (id, node)));
+                attachments.extend(parsed.attachments.iter().map(|&attachment| (id, attachment)));
                 if let Some((parameters, body)) = parsed.definition {
                     parameter_lists.insert(id, parameters);
                     end = body;
@@ -205,8 +205,8 @@ fn parse_items<'a>(
     }
     swap_pools(&mut pools, module);
     text.parameter_lists = parameter_lists;
-    for (global, node) in associated {
-        module.globals[global].associated = pools.associated_global(module, node);
+    for (global, (kind, node)) in attachments {
+        module.attach(global, kind, node);
     }
     Ok(())
 }

@@ -3,7 +3,9 @@
 use super::ensure;
 use super::operators::{Class, Rules};
 use crate::error::{Error, Fallible};
-use crate::ir::{Body, Constant, ConstantPool, Module, Type, TypeId, Value, ValueKind};
+use crate::ir::{
+    BinaryOp, Body, Constant, ConstantPool, Module, Retired, Type, TypeId, Value, ValueKind,
+};
 use crate::limits;
 
 /// Checks all of `pool`, which is the module's or the body's, and notes the depth of each constant.
@@ -70,7 +72,14 @@ fn for_each_operand(
     match constant {
         Constant::Aggregate(members) => all(members),
         Constant::Splat(value) | Constant::Cast { value, .. } => all(&[value]),
-        Constant::Binary { lhs, rhs, .. } => all(&[lhs, rhs]),
+        Constant::Binary { lhs, rhs, .. }
+        | Constant::Retired(Retired::ICmp { lhs, rhs, .. } | Retired::FCmp { lhs, rhs, .. }) => {
+            all(&[lhs, rhs])
+        }
+        Constant::Retired(Retired::Select { condition, if_true, if_false }) => {
+            all(&[condition, if_true, if_false])
+        }
+        Constant::Retired(Retired::FNeg(value)) => all(&[value]),
         Constant::GetElementPtr { base, indices, .. } => all(&[base]).and_then(|()| all(indices)),
         Constant::ExtractElement { vector, index } => all(&[vector, index]),
         Constant::InsertElement { vector, element, index } => all(&[vector, element, index]),
@@ -117,6 +126,7 @@ fn check_shape(rules: Rules<'_>, constant: Constant<'_>, ty: TypeId) -> Fallible
         }
         Constant::Cast { op, value } => rules.cast(op, value, ty),
         Constant::Binary { op, lhs, rhs } => rules.binary(op, lhs, rhs, ty),
+        Constant::Retired(expression) => check_retired(rules, expression, ty),
         Constant::GetElementPtr { source, base, indices, .. } => {
             rules.element_address(source, base, indices, ty)
         }
@@ -139,5 +149,17 @@ fn check_shape(rules: Rules<'_>, constant: Constant<'_>, ty: TypeId) -> Fallible
         Constant::BlockAddress { .. } | Constant::InlineAsm(_) => {
             rules.require(rules.shape(ty) == (Class::Pointer, None), "a pointer", ty)
         }
+    }
+}
+
+fn check_retired(rules: Rules<'_>, expression: Retired, ty: TypeId) -> Fallible<()> {
+    let gives_truth = || rules.require(rules.module.types.lanes(ty).0 == TypeId::I1, "`i1`", ty);
+    match expression {
+        Retired::ICmp { lhs, rhs, .. } => gives_truth().and(rules.compare_ints(lhs, rhs, ty)),
+        Retired::FCmp { lhs, rhs, .. } => gives_truth().and(rules.compare_floats(lhs, rhs, ty)),
+        Retired::Select { condition, if_true, if_false } => {
+            rules.select(condition, if_true, if_false, ty)
+        }
+        Retired::FNeg(value) => rules.binary(BinaryOp::FSub, value, value, ty),
     }
 }

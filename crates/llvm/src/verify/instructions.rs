@@ -29,13 +29,7 @@ impl<'a> Checker<'a> {
             }
             Op::ICmp { lhs, rhs, .. } => {
                 self.note_uses(&[lhs, rhs]);
-                self.check_comparison(
-                    lhs,
-                    rhs,
-                    ty,
-                    &[Class::Int, Class::Pointer],
-                    "integers or pointers",
-                )
+                rules.compare_ints(lhs, rhs, ty)
             }
             Op::GetElementPtr { source, base, indices } => {
                 self.note_uses(&[base]);
@@ -79,15 +73,9 @@ impl<'a> Checker<'a> {
         match body[inst].op {
             Op::FNeg(value) => rules.binary(BinaryOp::FSub, value, value, ty),
             Op::Freeze(value) => rules.expect_sized(ty).and_then(|()| rules.expect(value, ty)),
-            Op::FCmp { lhs, rhs, .. } => {
-                self.check_comparison(lhs, rhs, ty, &[Class::Float], "floats")
-            }
+            Op::FCmp { lhs, rhs, .. } => rules.compare_floats(lhs, rhs, ty),
             Op::Select { condition, if_true, if_false } => {
-                let (lane, lanes) = self.module.types.lanes(self.type_of(condition));
-                let fits = lane == TypeId::I1 && (lanes.is_none() || lanes == rules.shape(ty).1);
-                rules.require(fits, "an `i1`, or one for each lane", self.type_of(condition))?;
-                rules.expect_sized(ty)?;
-                rules.expect(if_true, ty).and_then(|()| rules.expect(if_false, ty))
+                rules.select(condition, if_true, if_false, ty)
             }
             Op::ExtractElement { vector, index } => rules.extract_element(vector, index, ty),
             Op::InsertElement { vector, element, index } => {
@@ -129,21 +117,6 @@ impl<'a> Checker<'a> {
             Op::Resume(value) => rules.expect_sized(self.type_of(value)),
             _ => unreachable!("the commoner instructions are checked by the caller"),
         }
-    }
-
-    #[inline(always)]
-    fn check_comparison(
-        &self,
-        lhs: Value,
-        rhs: Value,
-        result: TypeId,
-        classes: &[Class],
-        wanted: &str,
-    ) -> Fallible<()> {
-        let (rules, ty) = (self.rules(), self.type_of(lhs));
-        let (class, lanes) = rules.shape(ty);
-        rules.require(classes.contains(&class) && lanes == rules.shape(result).1, wanted, ty)?;
-        rules.expect(rhs, ty)
     }
 
     fn check_member(&self, aggregate: Value, indices: &[u32], member: TypeId) -> Fallible<()> {

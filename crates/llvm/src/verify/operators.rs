@@ -151,6 +151,43 @@ impl Rules<'_> {
         }
     }
 
+    #[inline(always)]
+    pub fn compare_ints(self, lhs: Value, rhs: Value, result: TypeId) -> Fallible<()> {
+        self.compare([lhs, rhs], result, &[Class::Int, Class::Pointer], "integers or pointers")
+    }
+
+    pub fn compare_floats(self, lhs: Value, rhs: Value, result: TypeId) -> Fallible<()> {
+        self.compare([lhs, rhs], result, &[Class::Float], "floats")
+    }
+
+    #[inline(always)]
+    fn compare(
+        self,
+        [lhs, rhs]: [Value; 2],
+        result: TypeId,
+        classes: &[Class],
+        wanted: &str,
+    ) -> Fallible<()> {
+        let ty = self.type_of(lhs);
+        let (class, lanes) = self.shape(ty);
+        self.require(classes.contains(&class) && lanes == self.shape(result).1, wanted, ty)?;
+        self.expect(rhs, ty)
+    }
+
+    pub fn select(
+        self,
+        condition: Value,
+        if_true: Value,
+        if_false: Value,
+        result: TypeId,
+    ) -> Fallible<()> {
+        let (lane, lanes) = self.module.types.lanes(self.type_of(condition));
+        let fits = lane == TypeId::I1 && (lanes.is_none() || lanes == self.shape(result).1);
+        self.require(fits, "an `i1`, or one for each lane", self.type_of(condition))?;
+        self.expect_sized(result)?;
+        self.expect(if_true, result).and_then(|()| self.expect(if_false, result))
+    }
+
     pub fn extract_element(self, vector: Value, index: Value, result: TypeId) -> Fallible<()> {
         expect(self.module, self.lanes_of(vector)?.0, result)?;
         self.expect_integer(index)

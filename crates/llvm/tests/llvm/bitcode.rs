@@ -4,8 +4,10 @@ const GLOBALS: &[u8] = include_bytes!("fixtures/globals.bc");
 const INSTRUCTIONS: &[u8] = include_bytes!("fixtures/instructions.bc");
 
 fn describe(bytes: &[u8]) -> Vec<String> {
-    let (module, graphs) = lower(bytes).unwrap();
-    let mut text = format!("{module:#?}\n");
+    let (mut module, graphs) = lower(bytes).unwrap();
+    // Entries are numbered as their nodes are, which differs between the two forms.
+    let files = module.debug.take().map(|debug| debug.files);
+    let mut text = format!("{module:#?}\n{files:#?}\n");
     for graph in graphs {
         text += &format!("{}\n{:?}\n", graph.display(&module), graph.source_locations);
     }

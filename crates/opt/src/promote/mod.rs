@@ -7,6 +7,7 @@ mod bits;
 mod pieces;
 
 use cranelift_entity::EntityRef;
+use sedge_dag::debug::Fragment;
 use sedge_dag::rebuild::{Copier, Placement, Survey};
 use sedge_dag::{Graph, Node, Op, Slot, Type, Value, Variable};
 
@@ -47,6 +48,7 @@ impl Promoter {
         self.placement.place(survey);
         let Self { pieces, placement, new_slots, .. } = self;
         body.rebuild_with(Some(placement), |copier| {
+            name_pieces(copier, pieces);
             renumber_slots(copier, pieces, new_slots);
             let mut rewrite = Rewrite { copier, context, pieces, placement, new_slots };
             while let Some(block) = rewrite.copier.next_block() {
@@ -88,6 +90,30 @@ impl Promoter {
     }
 }
 
+/// Has the variables of the source follow the pieces of the slots that were their homes.
+fn name_pieces(copier: &mut Copier<'_, '_>, pieces: &Pieces) {
+    copier.builder.graph.source.homes.retain(|home| !pieces.is_promoted(home.slot));
+    let old = copier.old;
+    for home in old.source.homes.iter().filter(|home| pieces.is_promoted(home.slot)) {
+        for piece in pieces.of_slot(home.slot) {
+            let (size, offset) = (piece.end - piece.start, i64::from(piece.start) - home.offset);
+            let (Some(variable), Ok(offset)) = (piece.variable, u32::try_from(8 * offset)) else {
+                continue;
+            };
+            let is_whole = u64::from(size) == old.slots[home.slot].size;
+            let part =
+                Fragment { offset: home.fragment.offset.saturating_add(offset), size: 8 * size };
+            if is_whole || part.end() <= home.fragment.end() {
+                copier.name_variable(
+                    variable,
+                    home.variable,
+                    if is_whole { home.fragment } else { part },
+                );
+            }
+        }
+    }
+}
+
 /// Leaves the new graph only the slots that stay, so that inlining does not pile up the others.
 fn renumber_slots(copier: &mut Copier<'_, '_>, pieces: &Pieces, new_slots: &mut Vec<Option<Slot>>) {
     let (old, slots) = (copier.old, &mut copier.builder.graph.slots);
@@ -95,7 +121,9 @@ fn renumber_slots(copier: &mut Copier<'_, '_>, pieces: &Pieces, new_slots: &mut 
     new_slots.clear();
     new_slots
         .extend(old.slots.iter().map(|(slot, &data)| pieces.stays(slot).then(|| slots.push(data))));
-    if slots.is_empty() {
+    let is_empty = slots.is_empty();
+    copier.renumber_slots(new_slots);
+    if is_empty {
         return;
     }
     for value in (0..old.value_count()).map(Value::new).filter(|&it| old[it].op == Op::Slot) {

@@ -86,8 +86,13 @@ fn add_cases<'a>(
         };
         whole.add_requirements();
         let tests: Vec<String> = whole.tests.iter().map(Test::code).collect();
+        let described = format!("{}: {}", rule.place, rule.text);
+        let note = match kind {
+            Kind::Rewrite => format!("self.note_rule({described:?});"),
+            Kind::Selection => format!("self.cx.note_rule(v, {described:?});"),
+        };
         let code = format!(
-            "// {}\nif true {} {{\n    {}\n}}\n",
+            "// {}\nif true {} {{\n    {note}\n    {}\n}}\n",
             rule.place,
             tests.iter().flat_map(|test| ["\n    && ", test]).collect::<String>(),
             statements.join("\n    ")

@@ -28,6 +28,7 @@ enum Definition {
 #[derive(Default)]
 struct Parser {
     file: String,
+    lines: Vec<String>,
     /// What is left of the file, last first.
     tokens: Vec<Token>,
     definitions: HashMap<String, Definition>,
@@ -42,6 +43,7 @@ pub fn parse(sources: &[Source]) -> Result<Vec<Rule>> {
         Source { name: "prelude.rules".into(), text: include_str!("../prelude.rules").into() };
     let mut parser = Parser::default();
     for source in std::iter::once(&prelude).chain(sources) {
+        parser.lines = source.text.lines().map(str::to_owned).collect();
         (parser.file, parser.tokens) = (source.name.clone(), tokens::split(source)?);
         while *parser.peek() != Lexeme::End {
             parser.item()?;

@@ -22,7 +22,8 @@ impl Parser {
         pattern.names.push("root".into());
         let guard = if self.eat("if") { Some(self.expression()?) } else { None };
         self.expect("=>")?;
-        Ok(Rule { place, pattern, guard, result: self.term()? })
+        let text = self.lines[place.line as usize - 1].trim().to_owned();
+        Ok(Rule { place, text, pattern, guard, result: self.term()? })
     }
 
     fn literal(&mut self) -> Result<Option<Literal>> {

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::Lowering;
 use super::targets::TargetId;
 use super::values::Values;
+use crate::error::Origin;
 use crate::error::Result;
 use crate::function::NodeId;
 use crate::{Effect, Op, Operator};
@@ -55,9 +56,20 @@ pub(super) enum Task {
 
 impl Lowering<'_> {
     pub(super) fn run(mut self) -> Result<()> {
+        self.begin_description();
         self.receive_arguments()?;
         self.state.tasks.push(Task::Deliver(self.function.root, Destination::Return));
+        let is_traced = self.builder.module.traces(self.symbol.lowered());
         while let Some(task) = self.state.tasks.pop() {
+            if is_traced
+                && let Task::Value(node)
+                | Task::Act(node)
+                | Task::Arrive(node, _)
+                | Task::Branch(node, _) = task
+                && let Origin::Text(offset) = self.function.nodes[node].origin
+            {
+                self.builder.set_origin(offset + 1);
+            }
             match task {
                 Task::Enter(target) => self.enter(target, true),
                 Task::Fill(group) => self.fill_group(group)?,
@@ -84,6 +96,7 @@ impl Lowering<'_> {
                 Task::Dispatch(node, destination) => self.dispatch(node, destination)?,
             }
         }
+        self.end_description();
         self.builder.finish();
         Ok(())
     }
@@ -104,6 +117,9 @@ impl Lowering<'_> {
     fn pass_through(&mut self, node: NodeId, task: impl FnOnce(NodeId) -> Task) -> bool {
         match (self.function.op(node), self.function.children(node)) {
             (Op::Let(_) | Op::Var(_), &[values, body]) => {
+                if self.is_described() {
+                    self.schedule([Task::Locate(self.builder.location)]);
+                }
                 self.schedule([Task::Value(values), Task::Act(node), task(body)])
             }
             (Op::At(position), &[child]) => {

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod calls;
 mod control;
+mod debug;
 mod symbols;
 mod targets;
 mod values;
@@ -13,7 +14,7 @@ mod values;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use sedge_dag::{self as dag, BuilderState, Graph, Location, TargetInfo, Value};
+use sedge_dag::{self as dag, BuilderState, Graph, TargetInfo, Value};
 
 use self::control::Task;
 pub use self::symbols::Settings;
@@ -36,6 +37,24 @@ impl Unit<'_> {
     /// How many nodes the tree of `function` has.
     pub fn size(&self, function: dag::Symbol) -> usize {
         self.function(function).1.nodes.len()
+    }
+
+    /// The lines that `function` was parsed from, each with one more than its offset in the text.
+    pub fn text_of(&self, function: dag::Symbol) -> Vec<(u32, String)> {
+        let function = self.function(function).1;
+        let origins = function.nodes.values().map(|node| node.origin).chain([function.origin]);
+        let offsets = origins.filter_map(|origin| match origin {
+            crate::error::Origin::Text(offset) => Some(offset),
+            _ => None,
+        });
+        let (first, last) =
+            offsets.fold((u32::MAX, 0), |(low, high), at| (low.min(at), high.max(at)));
+        let lines = function.source.iter().flat_map(|source| source.text.split_inclusive('\n'));
+        let placed = lines
+            .scan(0, |end, line| Some((std::mem::replace(end, *end + line.len() as u32), line)));
+        let own =
+            placed.filter(|&(start, line)| start + line.len() as u32 > first && start <= last);
+        own.map(|(start, line)| (start + 1, line.trim_end().to_owned())).collect()
     }
 
     fn function(&self, symbol: dag::Symbol) -> (Symbol, &Function) {
@@ -75,6 +94,7 @@ struct State {
     tasks: Vec<Task>,
     /// The handlers of the `try`s around this point, outermost first.
     tries: Vec<Label>,
+    description: debug::Description,
 }
 
 /// A function that is being lowered. Its methods are spread over this folder by topic.
@@ -135,16 +155,6 @@ impl Lowerer {
 impl Lowering<'_> {
     fn fail<T>(&self, node: NodeId, message: impl std::fmt::Display) -> Result<T> {
         Err(self.function.error(node, message))
-    }
-
-    /// Gives the nodes to come this position, until the tasks that are scheduled next are done.
-    fn locate(&mut self, position: &crate::Position) {
-        let (file, line, column) =
-            (self.unit.files[&position.file], position.line, position.column);
-        self.state.tasks.push(Task::Locate(self.builder.location));
-        let places = &mut self.builder.graph.source_locations;
-        places.push(dag::SourceLocation { file, line, column });
-        self.builder.location = Location(places.len() as u32);
     }
 }
 

@@ -1,9 +1,10 @@
 //! The module apart from its bodies: symbols, data, files, and what it says of its runtime.
 
 use hashbrown::HashMap;
+use sedge_dag::debug::{DebugInfo, FunctionSource, SourceFile, SourceUnit};
 use sedge_dag::module::{
-    self, CodeModel, CpuData, DebugInfo, Definition, FramePointer, FunctionInfo, FunctionSource,
-    Linkage, Reference, SourceFile, SourceUnit, SymbolData, TlsModel,
+    self, CodeModel, CpuData, Definition, FramePointer, FunctionInfo, Linkage, Reference,
+    SymbolData, TlsModel,
 };
 use sedge_dag::runtime::{ChainHead, ClientConvention, DEFAULT_TRAP_STACK, HandlerChain, Register};
 use sedge_dag::{self as dag, TargetInfo};
@@ -64,6 +65,9 @@ impl<'m> Unit<'m> {
         }
         unit.describe_runtime(&settings, &mut module)?;
         module.cpus.push(settings.cpu);
+        if let Some(debug) = &mut module.debug {
+            debug.local_entries.resize_with(trees.names.len(), Default::default);
+        }
         Ok((unit, module))
     }
 
@@ -107,8 +111,7 @@ impl<'m> Unit<'m> {
                 (Linkage::Private, true, is_far, definition);
         }
         if let Some((file, line)) = number_files(function, &mut self.files, module) {
-            let name = self.module.symbol_name(symbol).as_bytes().into();
-            info.source.get_or_init(|| FunctionSource { unit: 0, file, line, name });
+            info.source.get_or_init(|| FunctionSource { unit: 0, file, line });
         }
         module.symbols[symbol.lowered()].definition = Definition::Function(info.into());
     }
@@ -265,7 +268,7 @@ fn number_files(
     let positions =
         nodes.filter_map(|node| if let Op::At(at) = &node.op { Some(at) } else { None });
     let places = positions.map(|position| {
-        let new = || DebugInfo { units: vec![SourceUnit::default()], files: Vec::new() };
+        let new = || DebugInfo { units: vec![SourceUnit::default()], ..DebugInfo::default() };
         let files = &mut module.debug.get_or_insert_with(new).files;
         let number = numbers.entry(position.file.clone()).or_insert_with(|| {
             files.push(SourceFile {

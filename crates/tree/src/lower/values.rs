@@ -108,12 +108,17 @@ impl<'a> Lowering<'a> {
         (place, self.facts.places[place].ty)
     }
 
-    /// Has those of `variables` that are assigned start with the values in their places.
+    /// Has `variables` start with the values in their places.
     pub(super) fn start_variables(&mut self, variables: &[Variable]) {
-        for &variable in variables.iter().filter(|&&it| self.function.variable(it).is_assigned) {
-            let parts = self.state.values[self.variable(variable).0];
-            for (cell, part) in self.state.variables[variable].iter_mut().zip(parts.iter()) {
-                *cell = Some(self.builder.new_variable(self.builder.ty(part)));
+        for &variable in variables {
+            let (place, ty) = self.variable(variable);
+            let parts = self.state.values[place];
+            let number = self.is_described().then(|| self.declare(variable, ty)).flatten();
+            if self.function.variable(variable).is_assigned {
+                for (cell, part) in self.state.variables[variable].iter_mut().zip(parts.iter()) {
+                    let cell = *cell.insert(self.builder.new_variable(self.builder.ty(part)));
+                    number.inspect(|&number| self.builder.name_variable(cell, number));
+                }
             }
             self.write(variable, parts);
         }
@@ -122,6 +127,9 @@ impl<'a> Lowering<'a> {
     fn write(&mut self, variable: Variable, parts: Parts) {
         for (cell, part) in self.state.variables[variable].into_iter().flatten().zip(parts.iter()) {
             self.builder.write(cell, part);
+        }
+        if self.is_described() {
+            self.note(variable, parts);
         }
     }
 
@@ -194,7 +202,12 @@ impl<'a> Lowering<'a> {
                         (parts, _) => self.state.values[place] = parts,
                     }
                 }
-                self.start_variables(if matches!(op, Op::Var(_)) { variables } else { &[] });
+                if !matches!(op, Op::Set(_)) {
+                    if self.is_described() {
+                        self.open_scope();
+                    }
+                    self.start_variables(variables);
+                }
             }
             &Op::Kill(variable) => {
                 let zero = self.parts_by(self.variable(variable).1, dag::Builder::zero);

@@ -230,6 +230,10 @@ impl<'a> Selector<'a> {
     fn pass_register(&mut self, passing: &Passing, argument: Value) {
         let Place::Register(reg) = passing.place else { return };
         self.move_to(reg, argument);
+        if self.cx.mir.tracking.is_on {
+            let call = self.cx.root();
+            self.cx.mir.tracking.passed.push((call, reg, argument));
+        }
         if let Some(twin) = passing.twin {
             self.emit_plain(self.target.pick(op::MOVD_TO_INT), &[twin, reg]);
         }

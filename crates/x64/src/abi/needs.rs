@@ -67,6 +67,12 @@ impl<'a> Selector<'a> {
             return Err(Error::Unsupported("a float or a vector under `soft-float`".into()));
         }
 
+        if self.cx.mir.tracking.is_on {
+            let passings = self.abi.own.arguments.passings.iter();
+            let arrivals = passings.map(|passing| (!passing.by_reference).then_some(passing.place));
+            self.cx.mir.tracking.arrivals.extend(arrivals);
+        }
+
         let survey = self.survey()?;
         if !self.info().is_naked {
             self.choose_frame_registers(&survey)?;

@@ -156,6 +156,29 @@ fn every_row_is_encoded_as_it_is_printed() {
 }
 
 #[test]
+fn every_row_means_the_same_in_intel_syntax() {
+    let meaning = |text: &str| {
+        let code = assemble(text).unwrap_or_else(|error| panic!("`{text}`: {error}"));
+        let mut description = describe(&decode(&code.chunks[0].bytes)[0]);
+        // An assembler may swap the operands of what commutes.
+        description.sort();
+        description
+    };
+    for inst in samples().iter().step_by(3) {
+        let intel = text_of(|out| {
+            out.is_alternate = true;
+            out.row(inst, Target::None);
+        });
+        let usual = text_of(|out| out.row(inst, Target::None));
+        assert_eq!(
+            meaning(&format!(".intel_syntax noprefix; {intel}")),
+            meaning(&usual),
+            "{intel}"
+        );
+    }
+}
+
+#[test]
 fn every_row_states_the_registers_and_flags_that_it_touches() {
     use iced_x86::{InstructionInfoFactory, OpAccess};
     let mut factory = InstructionInfoFactory::new();

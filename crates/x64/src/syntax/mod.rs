@@ -2,6 +2,7 @@
 
 mod assembler;
 pub(crate) mod gnu;
+pub(crate) mod intel;
 mod print;
 mod template;
 

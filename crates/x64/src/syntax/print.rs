@@ -1,4 +1,4 @@
-//! Prints instructions in AT&T syntax, from their rows.
+//! Prints instructions: in AT&T syntax from their rows, or else through [`intel`].
 
 use std::fmt;
 
@@ -7,6 +7,7 @@ use sedge_codegen::encode::Context;
 use sedge_codegen::mir::{Inst, Reg, Traits};
 use sedge_dag::{AsmDialect, Result};
 
+use super::intel;
 use super::template::Template;
 use crate::encode::{Sink, is_rip_relative, sign_extend};
 use crate::table::{self, Form, Kind, Operand, Row};
@@ -71,7 +72,7 @@ pub(super) fn segment(inst: &Inst) -> Option<&'static str> {
     segments.find(|(bit, _)| inst.modifiers & bit != 0).map(|(_, name)| name)
 }
 
-fn index_size(inst: &Inst) -> u8 {
+pub(super) fn index_size(inst: &Inst) -> u8 {
     let gather_size = |operand: &Operand| match operand.kind {
         Kind::Gather(size) => Some(size.bytes(inst.width)),
         _ => None,
@@ -95,13 +96,11 @@ impl Text for Listing<'_> {
 
 impl Sink for Listing<'_> {
     fn row(&mut self, inst: &Inst, anchor: Target) {
-        let row = Row::of(inst.opcode);
-        self.text("\t");
-        for (bit, prefix) in [(modifier::LOCK, "lock "), (modifier::NO_TRACK, "notrack ")] {
-            if inst.modifiers & bit != 0 {
-                self.text(prefix);
-            }
+        if self.is_alternate {
+            return intel::row(inst, anchor, self);
         }
+        let row = Row::of(inst.opcode);
+        prefixes(inst, self);
         mnemonic(inst, row, self);
         for (index, spec) in row.operands.iter().rev().enumerate() {
             self.text(if index == 0 { "\t" } else { ", " });
@@ -117,37 +116,73 @@ impl Sink for Listing<'_> {
     }
 
     fn call(&mut self, is_tail: bool, callee: Expression, relocation: Relocation) {
-        self.text(if is_tail { "\tjmp\t" } else { "\tcallq\t" });
+        let call = if self.is_alternate { "\tcall\t" } else { "\tcallq\t" };
+        self.text(if is_tail { "\tjmp\t" } else { call });
         self.push_symbolic(callee.target, relocation, callee.addend);
         self.text("\n");
     }
 
     fn move_address(&mut self, inst: &Inst, anchor: Target) {
-        self.text(if inst.width == 8 { "\tmovabsq\t$" } else { "\tmovl\t$" });
-        self.push_symbolic(
-            anchor,
-            Relocation::from_code(inst.relocation),
-            inst.displacement.into(),
-        );
-        writeln!(self, ", %{}", reg::name(inst.regs[0], inst.width));
+        move_immediate(inst.regs[0], inst.width, self, |out| {
+            out.push_symbolic(
+                anchor,
+                Relocation::from_code(inst.relocation),
+                inst.displacement.into(),
+            );
+        });
     }
 
     fn move_table_distance(&mut self, result: Reg, from: Label) {
-        self.text("\tmovabsq\t$");
-        self.text(super::OFFSET_TABLE);
-        self.text("-");
-        self.target(Target::Label(from));
-        writeln!(self, ", %{}", reg::name(result, 8));
+        move_immediate(result, 8, self, |out| {
+            out.text(super::OFFSET_TABLE);
+            out.text("-");
+            out.target(Target::Label(from));
+        });
     }
 
     fn inline_assembly(&mut self, inst: &Inst, context: &Context<'_>) -> Result<()> {
         let Some(template) = Template::of(inst, context, self)? else { return Ok(()) };
         let is_intel = template.dialect == AsmDialect::Alternate;
-        self.text(if is_intel { "#APP\n\t.intel_syntax noprefix\n\t" } else { "#APP\n\t" });
+        let switches = is_intel || self.is_alternate;
+        let enter = |intel, out: &mut Self| {
+            if switches {
+                writeln!(out, "{}", if intel { intel::DIRECTIVE } else { "\t.att_syntax" });
+            }
+        };
+        self.text("#APP\n");
+        enter(is_intel, self);
+        self.text("\t");
         let expanded = self.capture(|listing| template.expand(listing))?;
         self.text(super::gnu::adapt(&expanded));
-        self.text(if is_intel { "\n\t.att_syntax\n#NO_APP\n" } else { "\n#NO_APP\n" });
+        self.text("\n");
+        enter(self.is_alternate, self);
+        self.text("#NO_APP\n");
         Ok(())
+    }
+}
+
+/// Starts the line of `inst`.
+pub(super) fn prefixes(inst: &Inst, out: &mut Listing) {
+    out.text("\t");
+    for (bit, prefix) in [(modifier::LOCK, "lock "), (modifier::NO_TRACK, "notrack ")] {
+        if inst.modifiers & bit != 0 {
+            out.text(prefix);
+        }
+    }
+}
+
+/// A move of the expression that `value` appends, which only the linker can compute.
+fn move_immediate(result: Reg, width: u8, out: &mut Listing, value: impl FnOnce(&mut Listing)) {
+    let (name, (stem, suffix)) =
+        (reg::name(result, width), if width == 8 { ("movabs", 'q') } else { ("mov", 'l') });
+    if out.is_alternate {
+        write!(out, "\t{stem}\t{name}, offset ");
+        value(out);
+        out.text("\n");
+    } else {
+        write!(out, "\t{stem}{suffix}\t$");
+        value(out);
+        writeln!(out, ", %{name}");
     }
 }
 

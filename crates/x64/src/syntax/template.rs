@@ -5,10 +5,11 @@ use std::fmt;
 use cranelift_entity::EntityRef;
 use sedge_asm::{Output, Target};
 use sedge_codegen::encode::Context;
-use sedge_codegen::mir::{AsmOperand, AsmOperandKind, Inst, Reg};
+use sedge_codegen::mir::{AsmOperand, AsmOperandKind, Inst};
 use sedge_dag::{AsmDialect, Error, Result};
 
-use super::print::{Text, segment};
+use super::intel;
+use super::print::Text;
 use crate::encode::is_rip_relative;
 use crate::{Relocation, reg};
 
@@ -164,7 +165,7 @@ impl<'a> Template<'a> {
             _ => return None,
         }
         if self.is_intel() {
-            intel_address(&place, anchor, out);
+            intel::address(&place, anchor, out);
         } else {
             out.push_address(&place, anchor);
         }
@@ -201,22 +202,4 @@ impl<'a> Template<'a> {
         let text = String::from_utf8_lossy(self.text);
         Error::Invalid(format!("the inline assembly {text:?} has {problem}"))
     }
-}
-
-fn intel_address(inst: &Inst, anchor: Target, out: &mut impl Text) {
-    if let Some(segment) = segment(inst) {
-        write!(out, "{segment}:");
-    }
-    out.push(b"[");
-    if anchor != Target::None && is_rip_relative(inst) {
-        out.push(b"rip + ");
-    }
-    if inst.regs[Inst::BASE] != Reg::NONE {
-        write!(out, "{} + ", reg::name(inst.regs[Inst::BASE], 8));
-    }
-    if inst.regs[Inst::INDEX] != Reg::NONE {
-        write!(out, "{}*{} + ", reg::name(inst.regs[Inst::INDEX], 8), 1 << inst.scale);
-    }
-    out.push_symbolic(anchor, Relocation::from_code(inst.relocation), inst.displacement.into());
-    out.push(b"]");
 }

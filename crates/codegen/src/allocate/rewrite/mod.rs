@@ -1,6 +1,7 @@
 //! Writing the allocated function: registers for operands, and the moves that the pieces of split
 //! webs, ties and edges call for.
 
+mod definitions;
 mod safepoints;
 
 use cranelift_entity::EntityRef;
@@ -32,6 +33,8 @@ pub(super) struct Rewriter {
     moves_of: Vec<Span>,
     /// The edges that need a block of their own, with their sources.
     split_edges: Vec<(Block, usize)>,
+    /// Tracked values, each with the index of the first instruction that finds it in its store.
+    definitions: Vec<(usize, u32, crate::debug::Store)>,
 }
 
 impl Rewriter {
@@ -58,6 +61,7 @@ impl Rewriter {
         writer.gather_split_webs();
         writer.gather_arguments();
         writer.write_blocks()?;
+        writer.mark_definitions();
         if let Some(trace) = writer.trace {
             checker::check(&trace, program, function)?;
         }
@@ -235,11 +239,14 @@ impl Writer<'_> {
     }
 
     fn write_blocks(&mut self) -> Result<()> {
-        let mut next_transfer = 0;
+        let (mut next_transfer, tracks) = (0, self.function.tracking.has_values());
         for (block, line) in (0..).map(Block::new).zip(&self.program.blocks) {
             let start = self.begin_block();
             if let [only] = self.program.arrivals(block) {
                 self.write_edge(only.source, only.edge as usize);
+            }
+            if tracks {
+                self.note_parameters(block);
             }
             let edges = self.function.blocks[block].edges;
             let has_moves = self.state.moves_of[edges.range()].iter().any(|m| !m.is_empty());
@@ -258,6 +265,9 @@ impl Writer<'_> {
                 }
                 if !self.write_simply(inst, index) {
                     self.write_inst(index)?;
+                }
+                if tracks {
+                    self.note_results(inst, index);
                 }
             }
             self.function.blocks[block].insts =

@@ -6,6 +6,7 @@ mod assembly;
 mod checks;
 mod conditions;
 mod loads;
+mod notes;
 mod selects;
 mod sinking;
 mod stores;
@@ -50,6 +51,7 @@ pub(super) struct WalkState {
     switch: SwitchState,
     /// The blocks that failing checks share, each with the first of its checks.
     failures: Vec<(Value, Block)>,
+    notes: notes::Notes,
 }
 
 /// What has been settled about an old value.
@@ -114,6 +116,7 @@ impl WalkState {
         std::mem::swap(&mut self.calls, &mut old.calls);
         self.arguments.clear();
         self.failures.clear();
+        self.notes.reset(old);
         rebuild.receive_arguments(&old.signature, &mut self.arguments);
 
         let projected = (Value::NONE, Terms::new());
@@ -126,6 +129,9 @@ impl WalkState {
             }
         }
         walk.finish_checks();
+        if !old.source.scopes.is_empty() {
+            self.move_notes(old, rebuild.builder.graph);
+        }
         Ok(())
     }
 
@@ -208,6 +214,9 @@ impl Walk<'_, '_> {
         }
         let next_check = self.rebuild.builder.graph.value_count() + span.len();
         for value in next..end {
+            if value >= self.state.notes.before {
+                self.place_notes(block, value);
+            }
             self.visit(Value::from_u32(value));
             // Most nodes become one node, and then the check is not worth its time.
             if self.rebuild.builder.graph.value_count() > next_check {
@@ -215,6 +224,9 @@ impl Walk<'_, '_> {
             }
         }
         self.release_stores();
+        if end >= self.state.notes.before {
+            self.place_notes(block, end);
+        }
         self.check_growth()?;
         Ok(self.terminate(block, terminator))
     }

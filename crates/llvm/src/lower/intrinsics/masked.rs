@@ -93,14 +93,19 @@ impl Lowering<'_> {
             _ => lanes,
         };
         let size = u64::from(vector.element_bits().div_ceil(8));
-        let (address, access) =
-            self.address(call.site.arguments[position], call.site.align(position).unwrap_or(1))?;
+        let takes_align = !matches!(lanes, Lanes::Strided)
+            && !self.builder.ty(call.operands[position + 1]).is_vector();
+        let align = match takes_align {
+            true => Some(self.immediate(call, position + 1)?).filter(|it| it.is_power_of_two()),
+            false => call.site.align(position),
+        };
+        let (address, access) = self.address(call.site.arguments[position], align.unwrap_or(1))?;
         let (stride, rest) = match lanes {
             Lanes::Strided => (
                 self.builder.resize(Op::SExt, Type::I64, call.operands[position + 1]),
                 position + 2,
             ),
-            _ => (self.builder.int(Type::I64, size), position + 1),
+            _ => (self.builder.int(Type::I64, size), position + 1 + usize::from(takes_align)),
         };
         let mask = match call.operands[rest..] {
             [mask, length] if !self.builder.ty(length).is_vector() => {

@@ -16,7 +16,7 @@ mod vector;
 use sedge_dag::{Flags, Node, Op, Result, Type, Value};
 use smallvec::smallvec;
 
-use self::table::{INTRINSICS, Kind, OPERATORS, Row};
+use self::table::{INTRINSICS, Kind, OLDER_FORMS, OPERATORS, Row};
 use super::aggregates::Parts;
 use super::arithmetic::{int_condition, node_flags};
 use super::calls::Site;
@@ -59,7 +59,13 @@ pub(super) fn resolve(source: &ir::Module<'_>, global: &Global<'_>) -> Option<Re
     };
     let mut name = str::from_utf8(&global.name).ok()?.strip_prefix("llvm.")?;
     loop {
-        let found = (find(INTRINSICS, name).map(|row| (row, Form::Plain)))
+        let older = find(OLDER_FORMS, name).filter(|row| {
+            pattern::fits(&source.types, row.pattern, Form::Plain, global.value_type)
+        });
+        // Many of those on vectors were once experimental.
+        let promoted = || find(INTRINSICS, name.strip_prefix("experimental.")?);
+        let plain = older.or_else(|| find(INTRINSICS, name)).or_else(promoted);
+        let found = (plain.map(|row| (row, Form::Plain)))
             .or_else(|| Some((operation(name.strip_prefix("vp.")?)?, Form::Predicated)))
             .or_else(|| {
                 Some((
@@ -213,7 +219,11 @@ impl<'a> Lowering<'a> {
     }
 
     pub(in crate::lower) fn target_intrinsic(&mut self, site: &Site<'_>) -> Result<()> {
-        let name = self.callee_name(site);
+        let name = match self.callee_name(site) {
+            // Its name before LLVM 16.
+            b"llvm.flt.rounds" => b"llvm.get.rounding",
+            name => name,
+        };
         let Some(intrinsic) = self.builder.target.intrinsic(name) else {
             if let Some(assembly) = self.builder.target.assembly_intrinsic(name) {
                 let mut flags = ir::AsmFlags::SIDE_EFFECT;

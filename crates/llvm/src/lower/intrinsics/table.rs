@@ -72,6 +72,14 @@ macro_rules! rows {
     }};
 }
 
+/// The forms that had an argument for the alignment, before LLVM 22. Sorted by name.
+pub(super) static OLDER_FORMS: &[Row] = rows! {
+    "masked.gather" "V:qwmV" Masked(M::Load(Scattered));
+    "masked.load" "V:pwmV" Masked(M::Load(Consecutive));
+    "masked.scatter" ":Vqwm" Masked(M::Store(Scattered));
+    "masked.store" ":Vpwm" Masked(M::Store(Consecutive));
+};
+
 /// Sorted by name.
 pub(super) static INTRINSICS: &[Row] = rows! {
     "abs" "I:Ib" Integer(I::Flagged(Op::Abs, Flags::NSW));
@@ -100,6 +108,7 @@ pub(super) static INTRINSICS: &[Row] = rows! {
     "ctlz" "I:Ib" Integer(I::Flagged(Op::Ctlz, Flags::NON_ZERO));
     "ctpop" "I:I" Node(Op::Ctpop);
     "cttz" "I:Ib" Integer(I::Flagged(Op::Cttz, Flags::NON_ZERO));
+    "dbg.addr" ":*" Nothing;
     "dbg.assign" ":*" Nothing;
     "dbg.declare" ":*" Nothing;
     "dbg.label" ":*" Nothing;

@@ -1,63 +1,21 @@
 //! The command as people and build tools use it: files, streams, failures, and what it writes.
 
+mod cargo;
+mod explain;
+mod folder;
+
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Output};
 
 use addr2line::gimli;
 use object::{Object, ObjectSection, ObjectSymbol};
-use tempfile::TempDir;
+
+use crate::folder::Folder;
 
 const ANSWER: &str = "define i32 @main() {\n  ret i32 42\n}\n";
-const LINES: &str = include_str!("../../../tests/debug/source-lines.ll");
-
-/// A folder in which `in.ll` is the module.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(module: &str) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.write("in.ll", module);
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut words = line.split(' ');
-        let mut command = match words.next().unwrap() {
-            "sedge" => Command::new(env!("CARGO_BIN_EXE_sedge")),
-            "./a.out" => Command::new(self.0.path().join("a.out")),
-            other => Command::new(other),
-        };
-        command.args(words).current_dir(&self.0);
-        command
-    }
-
-    fn run(&self, line: &str) -> Output {
-        self.command(line).output().unwrap()
-    }
-
-    fn succeed(&self, line: &str) -> Vec<u8> {
-        let Output { status, stdout, stderr } = self.run(line);
-        assert!(status.success(), "{line}: {}", String::from_utf8_lossy(&stderr));
-        stdout
-    }
-
-    fn fail(&self, line: &str, message: &str) {
-        let Output { status, stderr, .. } = self.run(line);
-        let stderr = String::from_utf8_lossy(&stderr);
-        assert!(!status.success() && stderr.contains(message), "{line}: {stderr}");
-    }
-}
+const LINES: &str = include_str!("../../../../tests/debug/source-lines.ll");
 
 #[test]
 fn files_and_streams_get_the_same_bytes() {
@@ -80,7 +38,7 @@ fn each_failure_has_its_message_and_spares_the_old_output() {
     folder.fail("sedge in.c -o in.s", "in.c:1:1");
     folder.succeed("sedge in.ll -filetype=obj");
     folder.fail("sedge in.o -o in.s", "in.o: this is an object file");
-    let bitcode = include_bytes!("../../llvm/tests/llvm/fixtures/globals.bc");
+    let bitcode = include_bytes!("../../../llvm/tests/llvm/fixtures/globals.bc");
     fs::write(folder.0.path().join("in.bc"), &bitcode[..bitcode.len() / 2]).unwrap();
     folder.fail("sedge in.bc -o in.s", "in.bc: the bitcode is truncated");
     folder.fail("sedge in.ll -filetype=obj -o /dev/full", "No space left");
@@ -237,7 +195,7 @@ fn debug_information_does_not_change_the_code() {
 
 #[test]
 fn run_hands_main_its_arguments_untouched() {
-    let folder = Folder::with(include_str!("../../../examples/hello.ll"));
+    let folder = Folder::with(include_str!("../../../../examples/hello.ll"));
     let output = folder.succeed("sedge run -O0 -mcpu native in.ll -verify");
     assert_eq!(output, b"Hello, -verify! There are 78498 primes below a million.\n");
     folder.write(
@@ -269,4 +227,33 @@ fn the_bisect_limit_stops_rewrites_and_names_the_last() {
     };
     assert!(lowered(0).contains("udiv") && !lowered(0).contains("the last step"));
     assert!(lowered(1).contains("the last step was in `f`, lower: a rewrite of `udiv` on i32"));
+}
+
+#[test]
+fn an_unknown_feature_is_a_warning_and_an_unknown_flag_an_error() {
+    let folder = Folder::with(ANSWER);
+    let output = folder.run("sedge -mattr=+avx3,-xsave,+avx2 in.ll");
+    assert!(output.status.success());
+    assert_eq!(output.stderr, b"warning: the feature `avx3` is unknown, and ignored\n");
+    folder.fail("sedge -tailcalopt in.ll", "--tailcallopt");
+}
+
+#[test]
+fn the_man_page_and_the_completions_know_the_flags_and_the_tasks() {
+    let folder = Folder::with(ANSWER);
+    for line in
+        ["sedge manual", "sedge manual --completions bash", "sedge manual --completions zsh"]
+    {
+        let text = String::from_utf8(folder.succeed(line)).unwrap();
+        assert!(text.contains("filetype") && text.contains("explain"), "{line}: {text}");
+    }
+}
+
+#[test]
+fn a_missing_clang_is_named() {
+    let folder = Folder::with(ANSWER);
+    let output =
+        folder.command("sedge cc -c in.c").env("SEDGE_CLANG", "./nowhere").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot run ./nowhere"));
+    assert_eq!(output.status.code(), Some(1));
 }

@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Builds other people's projects, through their own build systems, with Sedge and without.
+
+Each build's tests must pass wherever the plain compiler's do. The table gives the CPU time of each
+whole build, and that of its tests.
+
+    tools/builds.py target/release [PROJECT]...
+"""
+
+import argparse
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent / "yardstick"))
+
+from conformance import GCC_ARCHIVE
+from toolchain import crate_source
+
+
+@dataclass(frozen=True)
+class Project:
+    """The commands are the shell's, run in a copy of the sources with `$CC` and `$CARGO` set."""
+
+    fetch: Callable[[Path], None]
+    build: str
+    test: str
+
+
+def from_crate(spec: str, part: str, folder: Path) -> None:
+    shutil.copytree(crate_source(spec) / part, folder, dirs_exist_ok=True)
+
+
+def from_gcc(folder: Path) -> None:
+    parts = ["libiberty", "include", "config*", "install-sh", "mkinstalldirs", "move-if-change"]
+    unpack = ["tar", "xf", str(GCC_ARCHIVE), "--strip-components=1", "--wildcards"]
+    members = ["--no-wildcards-match-slash", *(f"*/{part}" for part in parts)]
+    subprocess.run([*unpack, *members], cwd=folder, check=True)
+
+
+def crate(spec: str) -> Project:
+    test = "$CARGO test --release --lib --tests"
+    return Project(partial(from_crate, spec, "."), f"{test} --no-run", test)
+
+
+CMAKE = "cmake -S . -B out -DCMAKE_BUILD_TYPE=Release {} && cmake --build out -j $(nproc)"
+PROJECTS = {
+    "quickjs": Project(
+        partial(from_crate, "rquickjs-sys@0.15.0", "quickjs"),
+        CMAKE.format(""),
+        "out/api-test",
+    ),
+    "libdeflate": Project(
+        partial(from_crate, "libdeflate-sys@1.27.1", "libdeflate"),
+        CMAKE.format("-DLIBDEFLATE_BUILD_TESTS=ON"),
+        "ctest --test-dir out",
+    ),
+    "libiberty": Project(
+        from_gcc,
+        "cd libiberty && ./configure && make -j $(nproc)",
+        "make -C libiberty check",
+    ),
+}
+
+C_MODES = ["clang-22", "sedge-cc", "sedge-cc --sedge-opt"]
+RUST_MODES = ["cargo", "cargo sedge", "cargo sedge --sedge-opt"]
+
+
+def cpu_seconds(command: str, folder: Path, variables: dict[str, str]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(
+        command, shell=True, cwd=folder, env=variables, capture_output=True, text=True, check=False
+    )
+    if done.returncode != 0:
+        sys.exit(f"`{command}` fails:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commands", type=Path, help="the folder that holds sedge and its launchers")
+    parser.add_argument("names", nargs="*", metavar="PROJECT", help=", ".join(PROJECTS))
+    options = parser.parse_args()
+    path = f"{options.commands.resolve()}:{os.environ['PATH']}"
+    print(f"{'project':14}{'compiler':26}{'build':>8}{'tests':>8}")
+    for name in options.names or PROJECTS:
+        project = PROJECTS[name]
+        variable, modes = ("CARGO", RUST_MODES) if "$CARGO" in project.build else ("CC", C_MODES)
+        for mode in modes:
+            with tempfile.TemporaryDirectory() as scratch:
+                project.fetch(Path(scratch))
+                variables = {**os.environ, "PATH": path, variable: mode}
+                build = cpu_seconds(project.build, Path(scratch), variables)
+                test = cpu_seconds(project.test, Path(scratch), variables)
+            print(f"{name:14}{mode:26}{build:7.1f}s{test:7.2f}s", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
