@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Builds other people's projects, through their own build systems, with Sedge and without.
 
-Each build's tests must pass wherever the plain compiler's do. The table gives the CPU time of each
+The tests of each build must pass. The table gives the CPU time of each
 whole build, and that of its tests.
 
     tools/builds.py target/release [PROJECT]...
@@ -23,7 +23,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent / "yardstick"))
 
 from conformance import GCC_ARCHIVE
-from toolchain import crate_source
+from toolchain import HERE, crate_source
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,12 @@ class Project:
     test: str
 
 
+def from_folder(source: Path, folder: Path) -> None:
+    shutil.copytree(source, folder, dirs_exist_ok=True)
+
+
 def from_crate(spec: str, part: str, folder: Path) -> None:
-    shutil.copytree(crate_source(spec) / part, folder, dirs_exist_ok=True)
+    from_folder(crate_source(spec) / part, folder)
 
 
 def from_gcc(folder: Path) -> None:
@@ -67,6 +71,14 @@ PROJECTS = {
         from_gcc,
         "cd libiberty && ./configure && make -j $(nproc)",
         "make -C libiberty check",
+    ),
+    "anyhow": crate("anyhow@1.0.105"),
+    "async-trait": crate("async-trait@0.1.95"),
+    "rayon-core": crate("rayon-core@1.13.0"),
+    "rust-text": Project(
+        partial(from_folder, HERE / "workloads/rust-text"),
+        "sed -i '/^lto\\|^codegen-units/d' Cargo.toml && $CARGO build --release",
+        "$(find target -type f -name rust-text)",
     ),
 }
 

@@ -31,7 +31,8 @@ pub fn is_intel_keyword(name: &[u8]) -> bool {
         || super::assembler::is_register(name)
         || ["r", "k", "cr", "dr", "db", "tr", "bnd", "tmm", "xmm", "ymm", "zmm"].into_iter().any(is_numbered)
         // Nor does it read quoted names in operands.
-        || !name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte))
+        || !name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(byte))
+        || name.starts_with(b"$")
 }
 
 /// Appends the address of `inst`, whose anchor is `anchor`.
