@@ -7,7 +7,7 @@ use gimli::{DwEhPe, Encoding, Format, Register};
 use sedge_asm::{FrameRules, Unwind};
 use sedge_dag::{Error, Result};
 
-use crate::dwarf::{Address, Table};
+use crate::dwarf::{Address, Recorder, Table};
 
 /// What the size of each entry, and so the address of the table, is a multiple of.
 pub(crate) const ENTRY_ALIGN: u8 = 4;
@@ -110,9 +110,9 @@ impl Frames {
         if self.start.is_some() {
             return Err(unbalanced());
         }
-        let mut section = EhFrame(Table::default());
+        let mut section = EhFrame(Recorder::default());
         match self.table.write_eh_frame(&mut section) {
-            Ok(()) => Ok((self.table.fde_count() != 0).then_some(section.0)),
+            Ok(()) => Ok((self.table.fde_count() != 0).then(|| section.0.into())),
             Err(error) => Err(Error::Invalid(format!("cannot write the unwind table: {error}"))),
         }
     }

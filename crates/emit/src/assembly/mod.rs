@@ -75,11 +75,11 @@ impl<'a> AssemblyWriter<'a> {
             stack_maps: StackMaps::default(),
         };
         let source_name = module.source_name.rsplit(|&byte| byte == b'/').next();
-        line!(writer, "\t.file ", string(&dwarf::text_or(source_name.unwrap_or_default(), "-")));
+        line!(writer, "\t.file ", string(dwarf::text_or(source_name.unwrap_or_default(), "-")));
         for (index, file) in module.debug.iter().flat_map(|debug| &debug.files).enumerate() {
-            let mut path = dwarf::text_or(&file.name, "<unknown>");
+            let mut path = dwarf::text_or(&file.name, "<unknown>").to_vec();
             if !path.starts_with(b"/") && !file.directory.is_empty() {
-                path = [&dwarf::text_or(&file.directory, ".")[..], b"/", &path].concat();
+                path = [dwarf::text_or(&file.directory, "."), b"/", &path].concat();
             }
             line!(writer, format!("\t.file {} ", index + 1), string(&path));
         }
@@ -180,7 +180,7 @@ impl<'a> AssemblyWriter<'a> {
             write_bytes(&mut self.out, &note);
         }
         for producer in &self.module.producers {
-            line!(self, "\t.ident ", string(&dwarf::text_or(producer, "")));
+            line!(self, "\t.ident ", string(dwarf::text_or(producer, "")));
         }
         // Without this section, linkers make the stack executable.
         line!(self, "\t.section .note.GNU-stack");
@@ -448,7 +448,7 @@ impl<'a> AssemblyWriter<'a> {
         table.relocations.sort_by_key(|field| field.offset);
         let mut offset = 0;
         for field in &table.relocations {
-            write_bytes(&mut self.out, &table.bytes.slice()[offset..field.offset]);
+            write_bytes(&mut self.out, &table.bytes[offset..field.offset]);
             offset = field.offset + usize::from(field.size);
             let target = match field.target {
                 RelocationTarget::Symbol(number) => self.debug_name(number),
@@ -456,7 +456,7 @@ impl<'a> AssemblyWriter<'a> {
             };
             line!(self, directive_for(field.size)?, target, addend(field.addend));
         }
-        write_bytes(&mut self.out, &table.bytes.slice()[offset..]);
+        write_bytes(&mut self.out, &table.bytes[offset..]);
         Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! Copying the front end's entries into a unit, each when something first needs it.
 
 use gimli::constants::*;
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use sedge_dag::debug::{Datum, Entry, EntryId};
 use smallvec::SmallVec;
 
 use super::UnitWriter;
+use super::tree::{Node, Tree, Value};
 
 /// How many of its parents an entry is followed through. Only a cycle has more.
 const MAX_DEPTH: usize = 1024;
@@ -26,7 +26,7 @@ fn is_part(entry: &Entry) -> bool {
     }
 }
 
-impl<'a> UnitWriter<'a> {
+impl<'a> UnitWriter<'a, '_> {
     pub(super) fn source_entry(&self, id: EntryId) -> &'a Entry {
         self.debug.table(id).get(id)
     }
@@ -36,7 +36,7 @@ impl<'a> UnitWriter<'a> {
     }
 
     /// The unit's entry for `id`, unless that is null. It may be yet to be filled.
-    pub(super) fn entry(&mut self, id: EntryId) -> Option<UnitEntryId> {
+    pub(super) fn entry(&mut self, id: EntryId) -> Option<Node> {
         let (mut missing, mut next) = (SmallVec::<[EntryId; 8]>::new(), Some(id));
         let is_real = |this: &Self, id| this.source_entry(id).tag != DW_TAG_null;
         if !is_real(self, id) {
@@ -46,7 +46,7 @@ impl<'a> UnitWriter<'a> {
             match next.filter(|&id| is_real(self, id) && missing.len() < MAX_DEPTH) {
                 Some(id) if let Some(&known) = self.made.get(&id) => break known,
                 Some(id) => missing.push(id),
-                None => break self.unit.root(),
+                None => break Tree::ROOT,
             }
             next = next.and_then(|id| self.source_entry(id).parent);
         };
@@ -56,8 +56,8 @@ impl<'a> UnitWriter<'a> {
         Some(parent)
     }
 
-    fn make(&mut self, id: EntryId, parent: UnitEntryId) -> UnitEntryId {
-        let made = self.unit.add(parent, self.source_entry(id).tag);
+    fn make(&mut self, id: EntryId, parent: Node) -> Node {
+        let made = self.tree.add(parent, self.source_entry(id).tag);
         self.made.entry(id).or_insert(made);
         self.unfilled.push((id, made));
         made
@@ -71,7 +71,7 @@ impl<'a> UnitWriter<'a> {
         }
     }
 
-    fn add_children(&mut self, id: EntryId, made: UnitEntryId) {
+    fn add_children(&mut self, id: EntryId, made: Node) {
         // The blocks of a function that has code are wanted only if they have some of it.
         let is_concrete =
             self.source_entry(id).tag == DW_TAG_subprogram && !self.inlined.contains(&id);
@@ -89,30 +89,28 @@ impl<'a> UnitWriter<'a> {
         }
     }
 
-    fn add_attributes(&mut self, id: EntryId, made: UnitEntryId) {
+    fn add_attributes(&mut self, id: EntryId, made: Node) {
         let table = self.debug.table(id);
-        let attributes = table.attributes(table.get(id));
-        self.unit.get_mut(made).reserve(attributes.len() + 1);
-        for &(name, datum) in attributes {
+        for &(name, datum) in table.attributes(table.get(id)) {
             let value = match datum {
                 _ if self.is_limited && name > LAST_OLD_ATTRIBUTE => continue,
-                Datum::Flag => AttributeValue::FlagPresent,
-                Datum::Number(number) => AttributeValue::Udata(number),
-                Datum::Signed(number) => AttributeValue::Sdata(number),
+                Datum::Flag => Value::Flag,
+                Datum::Number(number) => Value::Unsigned(number),
+                Datum::Signed(number) => Value::Signed(number),
                 Datum::Text(text) => self.string(table.bytes(text), ""),
                 Datum::Expression(code) => {
-                    AttributeValue::Exprloc(Expression::raw(table.bytes(code).into()))
+                    Value::Expression(self.tree.expression(|out| out.put(table.bytes(code))))
                 }
-                Datum::File(file) => self.file_attribute(file),
+                Datum::File(file) => self.file(file),
                 Datum::Entry(other) => match self.entry(other) {
-                    Some(other) => AttributeValue::UnitRef(other),
+                    Some(other) => Value::Reference(other),
                     None => continue,
                 },
             };
-            self.set(made, name, value);
+            self.tree.set(made, name, value);
         }
         if table.get(id).tag == DW_TAG_subprogram && self.inlined.contains(&id) {
-            self.set(made, DW_AT_inline, AttributeValue::Inline(DW_INL_inlined));
+            self.tree.set(made, DW_AT_inline, Value::Unsigned(DW_INL_inlined.0.into()));
         }
     }
 }

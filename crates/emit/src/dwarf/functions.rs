@@ -6,21 +6,20 @@
 use std::ops::Range;
 
 use gimli::constants::*;
-use gimli::write::{
-    self, AttributeValue, Expression, Location, LocationList, RangeList, UnitEntryId,
-};
 use hashbrown::HashMap;
 use sedge_dag::Symbol;
 use sedge_dag::debug::{EntryId, Position, Stay};
 use sedge_dag::module::Linkage;
+use smallvec::SmallVec;
 
 use super::expressions::in_register;
+use super::tree::{Node, Tree, Value};
 use super::{Address, Function, Lines, UnitWriter};
 
 /// The entry that a scope's variables go under.
 #[derive(Clone, Copy)]
 struct Made {
-    entry: UnitEntryId,
+    entry: Node,
     is_copy: bool,
 }
 
@@ -35,15 +34,11 @@ impl Function {
         let [from, to] = [range.start, range.end].map(|position| self.address(position));
         (from.symbol != to.symbol || from.offset < to.offset).then_some([from, to])
     }
-
-    fn offset(&self, address: Address) -> u64 {
-        address.offset.wrapping_sub(self.start.offset)
-    }
 }
 
-impl UnitWriter<'_> {
+impl<'a> UnitWriter<'a, '_> {
     pub(super) fn describe_functions(&mut self, functions: &[&Function]) {
-        let root = Made { entry: self.unit.root(), is_copy: false };
+        let root = Made { entry: Tree::ROOT, is_copy: false };
         let made: Vec<Made> = (functions.iter())
             .map(|function| {
                 let entry = function.outline.scopes[0].entry;
@@ -57,13 +52,14 @@ impl UnitWriter<'_> {
             // Parameters must come in their order, which the function's own list has.
             self.fill_all();
             self.set_ends(made.entry, [function.start, function.end]);
-            let mut frame = Expression::new();
-            frame.op(DW_OP_call_frame_cfa);
-            self.set(made.entry, DW_AT_frame_base, AttributeValue::Exprloc(frame));
+            let frame = self.tree.expression(|out| out.byte(DW_OP_call_frame_cfa.0));
+            self.tree.set(made.entry, DW_AT_frame_base, Value::Expression(frame));
             let scopes = self.describe_scopes(function, made);
             self.describe_variables(function, &scopes);
             self.describe_calls(function, made.entry);
-            self.add_sequence(function);
+            if self.lines == Lines::Written {
+                self.line_table.add_sequence(function);
+            }
         }
     }
 
@@ -72,9 +68,9 @@ impl UnitWriter<'_> {
         let entry = match self.entry(id) {
             Some(own) if !parent.is_copy => own,
             origin => {
-                let copy = self.unit.add(parent.entry, tag);
+                let copy = self.tree.add(parent.entry, tag);
                 if let Some(origin) = origin {
-                    self.set(copy, DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
+                    self.tree.set(copy, DW_AT_abstract_origin, Value::Reference(origin));
                 }
                 copy
             }
@@ -103,7 +99,7 @@ impl UnitWriter<'_> {
         for (index, scope) in outline.scopes.iter().enumerate().skip(1) {
             let ranges =
                 outline.extents[index].iter().filter_map(|range| function.ends(range.clone()));
-            let ranges: Vec<[Address; 2]> = ranges.collect();
+            let ranges: SmallVec<[[Address; 2]; 4]> = ranges.collect();
             let parent = scopes[scope.parent as usize].filter(|_| !ranges.is_empty());
             let Some(parent) = parent.filter(|_| is_needed[index] || scope.call.is_some()) else {
                 scopes.push(parent);
@@ -114,13 +110,13 @@ impl UnitWriter<'_> {
                 Some(call) => {
                     let parent = Made { is_copy: true, ..parent };
                     let made = self.instance(scope.entry, DW_TAG_inlined_subroutine, parent);
-                    let file = self.file_attribute(call.file);
-                    self.set(made.entry, DW_AT_call_file, file);
-                    self.set(made.entry, DW_AT_call_line, AttributeValue::Udata(call.line.into()));
-                    self.set(
+                    let file = self.file(call.file);
+                    self.tree.set(made.entry, DW_AT_call_file, file);
+                    self.tree.set(made.entry, DW_AT_call_line, Value::Unsigned(call.line.into()));
+                    self.tree.set(
                         made.entry,
                         DW_AT_call_column,
-                        AttributeValue::Udata(call.column.into()),
+                        Value::Unsigned(call.column.into()),
                     );
                     made
                 }
@@ -133,29 +129,26 @@ impl UnitWriter<'_> {
         scopes
     }
 
-    fn set_ends(&mut self, entry: UnitEntryId, [from, to]: [Address; 2]) {
+    fn set_ends(&mut self, entry: Node, [from, to]: [Address; 2]) {
         let end = match self.lines {
-            Lines::Written => AttributeValue::Udata(to.offset.wrapping_sub(from.offset)),
-            Lines::LeftToAssembler => AttributeValue::Address(to.into()),
+            Lines::Written => Value::Unsigned(to.offset.wrapping_sub(from.offset)),
+            Lines::LeftToAssembler => Value::Address(to),
         };
-        self.set(entry, DW_AT_low_pc, AttributeValue::Address(from.into()));
-        self.set(entry, DW_AT_high_pc, end);
+        self.tree.set(entry, DW_AT_low_pc, Value::Address(from));
+        self.tree.set(entry, DW_AT_high_pc, end);
     }
 
-    fn set_ranges(&mut self, entry: UnitEntryId, function: &Function, ranges: &[[Address; 2]]) {
+    fn set_ranges(&mut self, entry: Node, function: &Function, ranges: &[[Address; 2]]) {
         if let &[only] = ranges {
             return self.set_ends(entry, only);
         }
-        let is_written = self.lines == Lines::Written;
-        let base = is_written.then(|| write::Range::BaseAddress { address: function.start.into() });
-        let list = ranges.iter().map(|&[from, to]| match is_written {
-            true => {
-                write::Range::OffsetPair { begin: function.offset(from), end: function.offset(to) }
-            }
-            false => write::Range::StartEnd { begin: from.into(), end: to.into() },
-        });
-        let list = self.unit.ranges.add(RangeList(base.into_iter().chain(list).collect()));
-        self.set(entry, DW_AT_ranges, AttributeValue::RangeListRef(list));
+        let list = self.sections.ranges.add_ranges(self.base(function), ranges);
+        self.tree.set(entry, DW_AT_ranges, list);
+    }
+
+    /// What the lists of `function` count from, if the distances are known.
+    fn base(&self, function: &Function) -> Option<Address> {
+        (self.lines == Lines::Written).then_some(function.start)
     }
 
     fn describe_variables(&mut self, function: &Function, scopes: &[Option<Made>]) {
@@ -182,18 +175,18 @@ impl UnitWriter<'_> {
             if let [first, ..] = stays
                 && variable.is_label
             {
-                let address = function.address(first.from).into();
-                self.set(entry, DW_AT_low_pc, AttributeValue::Address(address));
+                let address = function.address(first.from);
+                self.tree.set(entry, DW_AT_low_pc, Value::Address(address));
             } else if let Some(location) = self.location(function, stays) {
-                self.set(entry, DW_AT_location, location);
+                self.tree.set(entry, DW_AT_location, location);
             }
         }
     }
 
     /// One expression, if that serves for the whole function, and otherwise a list.
-    fn location(&mut self, function: &Function, stays: &[Stay]) -> Option<AttributeValue> {
-        let (outline, mut parts) = (&*function.outline, Vec::new());
-        let mut place = |this: &Self, stays: &[Stay]| {
+    fn location(&mut self, function: &Function, stays: &[Stay]) -> Option<Value<'a>> {
+        let (outline, mut parts) = (&*function.outline, SmallVec::<[_; 4]>::new());
+        let mut place = |this: &mut Self, stays: &[Stay]| {
             parts.clear();
             parts.extend(
                 stays.iter().map(|it| (it.fragment, &*outline.locators[it.locator as usize])),
@@ -201,13 +194,11 @@ impl UnitWriter<'_> {
             this.place_of_parts(&mut parts)
         };
         if stays.iter().all(|stay| (stay.from..stay.to) == outline.extents[0][0]) {
-            return place(self, stays).map(AttributeValue::Exprloc);
+            return place(self, stays).map(Value::Expression);
         }
-        let is_written = self.lines == Lines::Written;
-        let mut list = Vec::with_capacity(stays.len() + 1);
-        list.extend(is_written.then(|| Location::BaseAddress { address: function.start.into() }));
+        let mut list = SmallVec::<[_; 8]>::new();
         // Between one border and the next, the same parts are in the same places.
-        let (mut current, mut rest, mut from) = (Vec::<Stay>::new(), stays, 0);
+        let (mut current, mut rest, mut from) = (SmallVec::<[Stay; 4]>::new(), stays, 0);
         loop {
             current.retain(|stay| stay.to > from);
             while let Some(stay) = rest.first().filter(|stay| stay.from <= from) {
@@ -216,74 +207,65 @@ impl UnitWriter<'_> {
             }
             let borders = current.iter().map(|stay| stay.to).chain(rest.first().map(|it| it.from));
             let Some(to) = borders.min() else { break };
-            if let Some([begin, end]) = function.ends(from..to)
-                && let Some(data) = place(self, &current)
-            {
-                list.push(match is_written {
-                    true => Location::OffsetPair {
-                        begin: function.offset(begin),
-                        end: function.offset(end),
-                        data,
-                    },
-                    false => Location::StartEnd { begin: begin.into(), end: end.into(), data },
-                });
+            if let Some(ends) = function.ends(from..to) {
+                list.extend(place(self, &current).map(|place| (ends, place)));
             }
             from = to;
         }
-        let list =
-            Some(LocationList(list)).filter(|list| list.0.len() > usize::from(is_written))?;
-        Some(AttributeValue::LocationListRef(self.unit.locations.add(list)))
+        let (base, expressions) = (self.base(function), &self.tree.expressions);
+        (!list.is_empty()).then(|| self.sections.places.add_places(base, &list, expressions))
     }
 
     /// Version 4 has these only as GNU extensions, under other names.
-    fn describe_calls(&mut self, function: &Function, parent: UnitEntryId) {
-        let (outline, choice) = (&*function.outline, usize::from(self.unit.version() >= 5));
+    fn describe_calls(&mut self, function: &Function, parent: Node) {
+        let (outline, choice) = (&*function.outline, usize::from(self.sections.version >= 5));
         if self.is_limited || outline.calls.is_empty() {
             return;
         }
         let lists_tail_calls = [DW_AT_GNU_all_tail_call_sites, DW_AT_call_all_tail_calls][choice];
-        self.set(parent, lists_tail_calls, AttributeValue::FlagPresent);
+        self.tree.set(parent, lists_tail_calls, Value::Flag);
         for (call, &address) in outline.calls.iter().zip(&function.return_addresses) {
-            let site = self.unit.add(parent, [DW_TAG_GNU_call_site, DW_TAG_call_site][choice]);
-            let address = AttributeValue::Address(address.into());
-            self.set(site, [DW_AT_low_pc, DW_AT_call_return_pc][choice], address);
+            let site = self.tree.add(parent, [DW_TAG_GNU_call_site, DW_TAG_call_site][choice]);
+            let address = Value::Address(address);
+            self.tree.set(site, [DW_AT_low_pc, DW_AT_call_return_pc][choice], address);
             if let Some(callee) = call.callee.and_then(|callee| self.callee(callee)) {
                 let name = [DW_AT_abstract_origin, DW_AT_call_origin][choice];
-                self.set(site, name, AttributeValue::UnitRef(callee));
+                self.tree.set(site, name, Value::Reference(callee));
             }
             if call.is_tail {
                 let name = [DW_AT_GNU_tail_call, DW_AT_call_tail_call][choice];
-                self.set(site, name, AttributeValue::FlagPresent);
+                self.tree.set(site, name, Value::Flag);
             }
             for &(register, locator) in &call.arguments {
-                let (steps, mut value) = (&outline.locators[locator as usize], Expression::new());
+                let steps = &outline.locators[locator as usize];
                 if !self.can_express(steps) {
                     continue;
                 }
-                self.push_value(steps, &mut value);
+                let place = self.tree.expression(|out| in_register(register, out));
+                let value = self.push_value(steps);
                 let tag = [DW_TAG_GNU_call_site_parameter, DW_TAG_call_site_parameter][choice];
-                let parameter = self.unit.add(site, tag);
-                self.set(parameter, DW_AT_location, AttributeValue::Exprloc(in_register(register)));
+                let parameter = self.tree.add(site, tag);
+                self.tree.set(parameter, DW_AT_location, Value::Expression(place));
                 let name = [DW_AT_GNU_call_site_value, DW_AT_call_value][choice];
-                self.set(parameter, name, AttributeValue::Exprloc(value));
+                self.tree.set(parameter, name, Value::Expression(value));
             }
         }
     }
 
     /// The entry of a function of the unit, or one that only gives a debugger its name.
-    fn callee(&mut self, symbol: Symbol) -> Option<UnitEntryId> {
+    fn callee(&mut self, symbol: Symbol) -> Option<Node> {
         let data = &self.module.symbols[symbol];
         if let Some(&known) = self.callees.get(&symbol) {
             return Some(known);
         } else if data.linkage == Linkage::Private || data.name.is_empty() {
             return None;
         }
-        let entry = self.unit.add(self.unit.root(), DW_TAG_subprogram);
+        let entry = self.tree.add(Tree::ROOT, DW_TAG_subprogram);
         for name in [DW_AT_name, DW_AT_linkage_name] {
             let text = self.string(&data.name, "");
-            self.set(entry, name, text);
+            self.tree.set(entry, name, text);
         }
-        self.set(entry, DW_AT_declaration, AttributeValue::FlagPresent);
+        self.tree.set(entry, DW_AT_declaration, Value::Flag);
         self.callees.insert(symbol, entry);
         Some(entry)
     }

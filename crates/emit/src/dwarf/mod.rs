@@ -6,60 +6,28 @@ mod entries;
 mod expressions;
 mod functions;
 mod lines;
+mod lists;
+mod table;
+mod tree;
 
-use gimli::write::{
-    self, AttributeValue, Dwarf, EndianVec, FileId, Range, RangeList, RelocateWriter, Sections,
-    Unit, UnitEntryId,
-};
-use gimli::{Encoding, Format, LittleEndian};
+use std::ffi::CStr;
+
+use gimli::SectionId;
+use gimli::write::DebugLine;
 use hashbrown::{HashMap, HashSet};
 use sedge_asm::Line;
 use sedge_dag::debug::{DebugInfo, EntryId, Outline, SourceUnit};
 use sedge_dag::{Error, Module, Result, Symbol};
 
+use self::lines::LineTable;
+use self::lists::Lists;
+pub(crate) use self::table::{Address, Recorder, Table};
+use self::tree::{Abbreviations, Node, Tree, Value};
 use crate::placement::SectionKey;
 
-/// An offset from something that the caller has numbered. The module's symbols keep their numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Address {
-    pub symbol: usize,
-    pub offset: u64,
-}
-
-impl From<Address> for write::Address {
-    fn from(Address { symbol, offset }: Address) -> Self {
-        Self::Symbol { symbol, addend: offset as i64 }
-    }
-}
-
-/// The contents of a section, as gimli writes them.
-#[derive(Clone)]
-pub(crate) struct Table {
-    pub bytes: EndianVec<LittleEndian>,
-    pub relocations: Vec<write::Relocation>,
-}
-
-impl Default for Table {
-    fn default() -> Self {
-        Self { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
-    }
-}
-
-impl RelocateWriter for Table {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: write::Relocation) {
-        self.relocations.push(relocation);
-    }
-}
+const ADDRESS_SIZE: u8 = 8;
+/// The lengths from here on are reserved, for the 64-bit format among others.
+const MAX_SECTION_BYTES: usize = 0xffff_fff0;
 
 /// A function that has a source.
 pub(crate) struct Function {
@@ -98,9 +66,9 @@ impl Function {
     }
 }
 
-pub(crate) fn section_key(id: gimli::SectionId) -> SectionKey {
+pub(crate) fn section_key(id: SectionId) -> SectionKey {
     let key = SectionKey::named(id.name().as_bytes());
-    if id == gimli::SectionId::DebugStr { key.of_strings() } else { key }
+    if id == SectionId::DebugStr { key.of_strings() } else { key }
 }
 
 /// The sections that describe the module and its `functions`. None refers to a later one.
@@ -109,7 +77,7 @@ pub(crate) fn write(
     debug: &DebugInfo,
     functions: &[Function],
     lines: Lines,
-) -> Result<Vec<(gimli::SectionId, Table)>> {
+) -> Result<Vec<(SectionId, Table)>> {
     let units_in_one = if lines == Lines::Written { 1 } else { debug.units.len().max(1) };
     let mut by_unit = vec![Vec::new(); debug.units.len()];
     for function in functions {
@@ -117,24 +85,23 @@ pub(crate) fn write(
         by_unit[source.map_or(0, |source| source.unit as usize) / units_in_one].push(function);
     }
     let version = module.options.dwarf_version.unwrap_or(debug.version).clamp(4, 5);
-    let encoding = Encoding { format: Format::Dwarf32, version, address_size: 8 };
-    let mut dwarf = Dwarf::new();
+    let mut sections = Sections::new(version);
     for (sources, members) in debug.units.chunks(units_in_one).zip(by_unit) {
         if members.is_empty()
             && sources.iter().all(|it| it.roots.is_empty() && it.globals.is_empty())
         {
             continue;
         }
-        let program = lines::program(encoding, &debug.files[sources[0].file as usize], lines);
+        let main_file = &debug.files[sources[0].file as usize];
         let scopes = members.iter().flat_map(|function| &function.outline.scopes);
         let mut writer = UnitWriter {
             module,
             debug,
             lines,
             is_limited: version < 5 && module.options.strict_dwarf,
-            unit: Unit::new(encoding, program),
-            strings: &mut dwarf.strings,
-            files: HashMap::new(),
+            sections: &mut sections,
+            tree: Tree::new(),
+            line_table: LineTable::new(version, &debug.files, main_file),
             inlined: scopes.filter(|scope| scope.call.is_some()).map(|scope| scope.entry).collect(),
             made: HashMap::new(),
             unfilled: Vec::new(),
@@ -143,45 +110,91 @@ pub(crate) fn write(
         writer.describe_unit(&sources[0], &members);
         writer.describe_functions(&members);
         sources.iter().for_each(|source| writer.describe_statics(source));
-        dwarf.units.add(writer.unit);
+        writer.finish()?;
     }
-    let (mut sections, mut tables) = (Sections::new(Table::default()), Vec::new());
-    let written = dwarf.write(&mut sections).and_then(|()| {
-        sections.for_each_mut(|id, table| {
-            tables.extend((!table.bytes.slice().is_empty()).then(|| (id, std::mem::take(table))));
-            Ok(())
-        })
-    });
-    written.map_err(|error| Error::Invalid(format!("cannot write debug information: {error}")))?;
-    Ok(tables)
+    sections.finish()
 }
 
 /// Text as DWARF can hold it: up to the first zero, and `absent` if that leaves nothing.
-pub(crate) fn text_or(text: &[u8], absent: &str) -> Vec<u8> {
-    let text = text.split(|&byte| byte == 0).next().filter(|text| !text.is_empty());
-    text.unwrap_or(absent.as_bytes()).to_vec()
+pub(crate) fn text_or<'t>(text: &'t [u8], absent: &'t str) -> &'t [u8] {
+    match CStr::from_bytes_until_nul(text).map_or(text, CStr::to_bytes) {
+        [] => absent.as_bytes(),
+        text => text,
+    }
 }
 
-struct UnitWriter<'a> {
+/// What all units append to.
+struct Sections<'a> {
+    version: u16,
+    abbreviations: Abbreviations,
+    strings: Table,
+    string_offsets: HashMap<&'a [u8], usize>,
+    lines: DebugLine<Recorder>,
+    ranges: Lists,
+    places: Lists,
+    info: Table,
+}
+
+impl<'a> Sections<'a> {
+    fn new(version: u16) -> Self {
+        Self {
+            version,
+            abbreviations: Abbreviations::default(),
+            strings: Table::default(),
+            string_offsets: HashMap::new(),
+            lines: DebugLine(Recorder::default()),
+            ranges: Lists::of_ranges(version),
+            places: Lists::of_places(version),
+            info: Table::default(),
+        }
+    }
+
+    fn string(&mut self, text: &'a [u8]) -> Value<'a> {
+        let offset = self.string_offsets.entry(text).or_insert_with(|| {
+            let start = self.strings.end();
+            self.strings.put(text);
+            self.strings.byte(0);
+            start
+        });
+        Value::Offset(SectionId::DebugStr, *offset)
+    }
+
+    fn finish(self) -> Result<Vec<(SectionId, Table)>> {
+        let all = [
+            (SectionId::DebugAbbrev, self.abbreviations.finish()),
+            (SectionId::DebugStr, self.strings),
+            (SectionId::DebugLine, self.lines.0.into()),
+            self.ranges.finish(),
+            self.places.finish(),
+            (SectionId::DebugInfo, self.info),
+        ];
+        if let Some((id, _)) = all.iter().find(|(_, table)| table.end() >= MAX_SECTION_BYTES) {
+            return Err(Error::Unsupported(format!("4 GiB or more of {}", id.name())));
+        }
+        Ok(all.into_iter().filter(|(_, table)| table.end() != 0).collect())
+    }
+}
+
+struct UnitWriter<'a, 's> {
     module: &'a Module,
     debug: &'a DebugInfo,
     lines: Lines,
     /// Whether nothing is allowed that came after version 4.
     is_limited: bool,
-    unit: Unit,
-    strings: &'a mut write::StringTable,
-    files: HashMap<u32, FileId>,
+    sections: &'s mut Sections<'a>,
+    tree: Tree<'a>,
+    line_table: LineTable<'a>,
     /// The functions that are inlined somewhere in the unit, and whose entries are thus abstract.
     inlined: HashSet<EntryId>,
-    made: HashMap<EntryId, UnitEntryId>,
+    made: HashMap<EntryId, Node>,
     /// Those that are yet to get their attributes and children.
-    unfilled: Vec<(EntryId, UnitEntryId)>,
+    unfilled: Vec<(EntryId, Node)>,
     /// What the calls of each function refer to.
-    callees: HashMap<Symbol, UnitEntryId>,
+    callees: HashMap<Symbol, Node>,
 }
 
-impl UnitWriter<'_> {
-    fn describe_unit(&mut self, source: &SourceUnit, members: &[&Function]) {
+impl<'a> UnitWriter<'a, '_> {
+    fn describe_unit(&mut self, source: &'a SourceUnit, members: &[&Function]) {
         // Functions that follow one another in a section make one range, with their padding.
         let mut spans: Vec<[Address; 2]> = Vec::new();
         for function in members {
@@ -195,21 +208,17 @@ impl UnitWriter<'_> {
                 _ => spans.push([function.start, function.end]),
             }
         }
-        let range =
-            |[start, end]: [Address; 2]| Range::StartEnd { begin: start.into(), end: end.into() };
-        let ranges = RangeList(spans.into_iter().filter(|[a, b]| a != b).map(range).collect());
-        let ranges = self.unit.ranges.add(ranges);
+        spans.retain(|[start, end]| start != end);
         let file = &self.debug.files[source.file as usize];
         let attributes = [
             (gimli::DW_AT_producer, self.string(&source.producer, "Sedge")),
-            (gimli::DW_AT_language, AttributeValue::Language(gimli::DwLang(source.language))),
+            (gimli::DW_AT_language, Value::Unsigned(source.language.into())),
             (gimli::DW_AT_name, self.string(&file.name, "<unknown>")),
             (gimli::DW_AT_comp_dir, self.string(&file.directory, ".")),
-            (gimli::DW_AT_low_pc, AttributeValue::Address(write::Address::Constant(0))),
-            (gimli::DW_AT_ranges, AttributeValue::RangeListRef(ranges)),
+            (gimli::DW_AT_low_pc, Value::NullAddress),
+            (gimli::DW_AT_ranges, self.sections.ranges.add_ranges(None, &spans)),
         ];
-        let root = self.unit.get_mut(self.unit.root());
-        attributes.into_iter().for_each(|(name, value)| root.set(name, value));
+        attributes.into_iter().for_each(|(name, value)| self.tree.set(Tree::ROOT, name, value));
     }
 
     fn describe_statics(&mut self, source: &SourceUnit) {
@@ -217,22 +226,34 @@ impl UnitWriter<'_> {
             let mut parts: Vec<_> =
                 parts.iter().map(|(fragment, steps)| (*fragment, &**steps)).collect();
             if let Some((made, place)) = self.entry(*entry).zip(self.place_of_parts(&mut parts)) {
-                self.set(made, gimli::DW_AT_location, AttributeValue::Exprloc(place));
+                self.tree.set(made, gimli::DW_AT_location, Value::Expression(place));
             }
         }
         source.roots.iter().for_each(|&root| _ = self.entry(root));
         self.fill_all();
     }
 
-    fn set(&mut self, entry: UnitEntryId, name: gimli::DwAt, value: AttributeValue) {
-        self.unit.get_mut(entry).set(name, value);
+    fn string(&mut self, text: &'a [u8], absent: &'a str) -> Value<'a> {
+        match self.lines {
+            Lines::Written => self.sections.string(text_or(text, absent)),
+            // Assembly could reach into a table of merged strings only by a label for each.
+            Lines::LeftToAssembler => Value::Text(text_or(text, absent)),
+        }
     }
 
-    fn string(&mut self, text: &[u8], absent: &str) -> AttributeValue {
-        match self.lines {
-            Lines::Written => AttributeValue::StringRef(self.strings.add(text_or(text, absent))),
-            // Assembly could reach into a table of merged strings only by a label for each.
-            Lines::LeftToAssembler => AttributeValue::String(text_or(text, absent)),
-        }
+    /// The value of an attribute that names the module's file `index`.
+    fn file(&mut self, index: u32) -> Value<'a> {
+        Value::Unsigned(match self.lines {
+            Lines::Written => self.line_table.number(index),
+            Lines::LeftToAssembler => u64::from(index) + 1,
+        })
+    }
+
+    fn finish(mut self) -> Result<()> {
+        let Sections { version, abbreviations, lines, info, .. } = self.sections;
+        let start = Value::Offset(SectionId::DebugLine, self.line_table.write(lines)?);
+        self.tree.set(Tree::ROOT, gimli::DW_AT_stmt_list, start);
+        self.tree.write(*version, abbreviations, info);
+        Ok(())
     }
 }

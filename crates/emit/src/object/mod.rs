@@ -217,7 +217,7 @@ impl<'a> ObjectBuilder<'a> {
         starts: &[(gimli::SectionId, Value)],
     ) -> Result<()> {
         use gimli::write::RelocationTarget;
-        let start = self.append(section, align, table.bytes.slice())?;
+        let start = self.append(section, align, &table.bytes)?;
         let Architecture { absolute, relative, thread_local_offset, .. } = self.object.architecture;
         for field in &table.relocations {
             let mut value = match field.target {
