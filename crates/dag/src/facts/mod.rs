@@ -353,9 +353,12 @@ impl Facts {
     /// Adds what follows from the known bits.
     #[inline]
     fn completed(self) -> Self {
+        let facts = self.with(NEVER_ZERO, self.ones != 0);
         let like_sign = if self.is_negative() { self.ones } else { self.zeros };
-        self.with_sign_bits((like_sign << self.unused_bits()).leading_ones())
-            .with(NEVER_ZERO, self.ones != 0)
+        match like_sign << self.unused_bits() {
+            0..0x8000_0000_0000_0000 => facts,
+            known => facts.with_sign_bits(known.leading_ones()),
+        }
     }
 }
 

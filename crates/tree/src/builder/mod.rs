@@ -10,7 +10,7 @@ mod ssa;
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::sync::Arc;
-use std::{mem, ptr};
+use std::{iter, mem, ptr};
 
 use sedge_dag::Span;
 
@@ -108,12 +108,15 @@ impl Builder {
     }
 
     /// The variables that these trees are, for an [`Op`] that binds or assigns them.
+    #[inline]
     #[track_caller]
     pub fn variables<'b>(&'b self, variables: &[Expr<'b>]) -> List<Variable> {
-        let list: List<_> = match variables {
-            [only] => only.variable().as_slice().into(),
-            _ => variables.iter().filter_map(|each| each.variable()).collect(),
-        };
+        if let [only] = variables
+            && let Some(variable) = only.variable().filter(|_| self.owns(*only))
+        {
+            return [variable][..].into();
+        }
+        let list: List<_> = variables.iter().filter_map(|each| each.variable()).collect();
         if list.len() != variables.len() || !variables.iter().all(|each| self.owns(*each)) {
             self.0.borrow_mut().complain("a variable of this function is needed", Origin::caller());
         }
@@ -189,7 +192,7 @@ impl Builder {
             state.function.children.push(child);
         }
         let children = Span { start, end: state.function.children.len() as u32 };
-        let id = state.function.nodes.push(NodeData { op, children, origin, has_parent: false });
+        let id = state.push(|| NodeData { op, children, origin, has_parent: false });
         Expr { builder: self, id }
     }
 
@@ -254,6 +257,14 @@ impl State {
         }
     }
 
+    /// Makes a node where it is to stay. Copying one that has just been written stalls processors.
+    #[inline(always)]
+    fn push(&mut self, make: impl FnOnce() -> NodeData) -> NodeId {
+        let id = self.function.nodes.next_key();
+        self.function.nodes.extend(iter::once_with(make));
+        id
+    }
+
     /// Gives `child` a parent. A leaf that has one already is copied.
     fn adopt(&mut self, is_own: bool, child: NodeId, origin: Origin) -> NodeId {
         if !is_own || self.is_finished {
@@ -270,8 +281,8 @@ impl State {
         }
         match &nodes[child].op {
             &Op::Get(variable) => {
-                let (op, children) = (Op::Get(variable), Span::default());
-                nodes.push(NodeData { op, children, origin, has_parent: true })
+                let children = Span::default();
+                self.push(|| NodeData { op: Op::Get(variable), children, origin, has_parent: true })
             }
             Op::Int(..) | Op::Float(..) | Op::Bool(_) | Op::Address(_) => {
                 nodes.push(NodeData { origin, ..nodes[child].clone() })

@@ -162,7 +162,9 @@ impl Checker<'_> {
                 let is_operand = matches!(function.op(top.node), Op::Compute(_) | Op::Set(_));
                 let is_dropped = !is_operand && self.prepare_child(top)?;
                 let is_pinned = top.is_pinned || matches!(function.op(top.node), Op::Pin);
-                if !(is_operand && matches!(function.op(child), Op::Get(_) | Op::Compute(_))) {
+                let is_plain =
+                    matches!(function.op(child), Op::Get(_) | Op::Compute(_) | Op::Int(..));
+                if !(is_operand && is_plain) {
                     self.enter(child, Some(top))?;
                 }
                 top.checked += 1;
@@ -189,21 +191,39 @@ impl Checker<'_> {
 
     fn leave(&mut self, open: Open) -> Result<()> {
         let (op, children) = (self.function.op(open.node), self.function.children(open.node));
-        let parts = children.iter().map(|&child| self.facts.nodes[child].effects);
-        let parts = parts.fold(Effects::NONE, Effects::join);
-        let (places, own) = match op {
-            Op::Set(_) | Op::Kill(_) => self.assign(open.node)?,
-            _ if !matches!(op, Op::Compute(_) | Op::Int(..))
-                && let Some(found) = self.leave_control(open)? =>
-            {
-                found
-            }
-            _ => self.leave_value(open)?,
+        let (mut parts, mut all_return) = (Effects::NONE, true);
+        for &child in children {
+            parts = parts.join(self.facts.nodes[child].effects);
+            all_return &= self.facts.nodes[child].places.is_some();
+        }
+        // Each of the common cases keeps its own outcome, which then never leaves the registers.
+        let keep = |this: &mut Self, (places, own), is_cold| {
+            let (effects, is_pinned) = (parts.join(own), open.is_pinned);
+            this.facts.nodes[open.node] = Facts { places, effects, is_cold, is_pinned };
         };
-        let effects = if let Op::WithEffects(stated) = op { *stated } else { parts.join(own) };
-        let is_cold = self.is_cold(op, children);
-        self.facts.nodes[open.node] = Facts { places, effects, is_cold, is_pinned: open.is_pinned };
-        Ok(())
+        match *op {
+            Op::Set(_) | Op::Kill(_) => self.assign(open.node).map(|it| keep(self, it, false)),
+            Op::Compute(operator) if all_return => {
+                self.compute(open.node, operator).map(|it| keep(self, it, false))
+            }
+            Op::Int(_, None) => {
+                let outcome = self.literal(open.node, Type::I64);
+                keep(self, outcome, false);
+                Ok(())
+            }
+            _ => {
+                let outcome = match self.leave_control(open)? {
+                    Some(outcome) => outcome,
+                    None if all_return => self.leave_value(open.node)?,
+                    None => (None, Effects::NONE),
+                };
+                keep(self, outcome, self.is_cold(op, children));
+                if let Op::WithEffects(stated) = *op {
+                    self.facts.nodes[open.node].effects = stated;
+                }
+                Ok(())
+            }
+        }
     }
 
     fn fail<T>(&self, node: NodeId, message: impl Display) -> Result<T> {

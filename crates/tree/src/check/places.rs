@@ -53,6 +53,15 @@ impl Checker<'_> {
     /// Calls for `wanted` of a value of `node`.
     #[inline]
     pub(super) fn suit(&mut self, node: NodeId, place: u32, wanted: Type) -> Result<()> {
+        if self.facts.places[place as usize].ty == wanted {
+            self.close(place);
+            return Ok(());
+        }
+        self.suit_otherwise(node, place, wanted)
+    }
+
+    #[inline(never)]
+    fn suit_otherwise(&mut self, node: NodeId, place: u32, wanted: Type) -> Result<()> {
         let place = &mut self.facts.places[place as usize];
         let element = wanted.element();
         if place.is_open && if place.ty.is_int() { element.is_int() } else { element.is_float() } {
@@ -129,7 +138,10 @@ impl Checker<'_> {
             common = self.widen(common, self.place_of(operand)?);
         }
         let ty = common.map_or_else(|| self.type_of(operands[0]), Ok)?;
-        operands.iter().try_for_each(|&operand| self.expect(operand, ty)).map(|()| ty)
+        for &operand in operands {
+            self.expect(operand, ty)?;
+        }
+        Ok(ty)
     }
 
     /// The type that suits both `so_far` and a place, as far as those say and there is one.

@@ -1,7 +1,7 @@
 //! Checking the nodes that take one value from each operand, and then act.
 
+use super::Checker;
 use super::control::{ACTS, NO_VALUES, Outcome};
-use super::{Checker, Open};
 use crate::error::Result;
 use crate::function::NodeId;
 use crate::operator::Kind;
@@ -13,19 +13,18 @@ use crate::{
 const WATCHES: Effects = Effects::new(Effect::None, Coeffect::Arbitrary);
 
 impl Checker<'_> {
-    #[inline(always)]
-    pub(super) fn leave_value(&mut self, Open { node, .. }: Open) -> Result<Outcome> {
+    /// A number whose type is `usual` unless its user calls for another.
+    #[inline]
+    pub(super) fn literal(&mut self, node: NodeId, usual: Type) -> Outcome {
+        self.facts.literals.push(node);
+        (Some(self.open_place(usual)), Effects::NONE)
+    }
+
+    /// The outcome of a node whose operands all return.
+    pub(super) fn leave_value(&mut self, node: NodeId) -> Result<Outcome> {
         let (op, operands) = (self.function.op(node), self.function.children(node));
-        if operands.iter().any(|&operand| self.facts.nodes[operand].places.is_none()) {
-            return Ok((None, Effects::NONE));
-        }
         let (ty, effects) = match *op {
-            Op::Int(_, None) | Op::Float(_, None) => {
-                self.facts.literals.push(node);
-                let ty = if matches!(op, Op::Int(..)) { Type::I64 } else { Type::F64 };
-                return Ok((Some(self.open_place(ty)), Effects::NONE));
-            }
-            Op::Compute(operator) => self.compute(node, operator)?,
+            Op::Float(_, None) => return Ok(self.literal(node, Type::F64)),
             Op::Convert(conversion, to) => (to, self.convert(node, conversion, to)?),
             Op::ToInt(to, _, overflow) | Op::ToUInt(to, _, overflow) => {
                 let (from, traps) = (self.type_of(operands[0])?, overflow == Overflow::Trap);
@@ -172,10 +171,11 @@ impl Checker<'_> {
         Ok((NO_VALUES, effects))
     }
 
-    fn compute(&mut self, node: NodeId, operator: Operator) -> Result<(Type, Effects)> {
+    #[inline(always)]
+    pub(super) fn compute(&mut self, node: NodeId, operator: Operator) -> Result<Outcome> {
         let ty = self.common_type(self.function.children(node))?;
         self.require_operand(node, operator.takes(ty), ty)?;
-        Ok(match operator.kind() {
+        let (ty, effects) = match operator.kind() {
             // Where objects lie, and so their order, changes at safepoints.
             Kind::Test if ty.is_pointer() && !matches!(operator, Operator::Eq | Operator::Ne) => {
                 (Type::COND, Effects::READS)
@@ -183,7 +183,8 @@ impl Checker<'_> {
             Kind::Test => (ty.tested(), Effects::NONE),
             Kind::Traps if ty.is_int() => (ty, Effects::RAISES),
             Kind::Traps | Kind::Plain => (ty, Effects::NONE),
-        })
+        };
+        Ok((Some(self.new_places([ty])), effects))
     }
 
     #[inline(never)]
