@@ -11,7 +11,7 @@ sedge tree 1
   (at "source" 12 1 (trunc i32 (add 1 (call @inner 0x7fffffffffffffff)))))
 END
 frames=$(gdb -nx -batch -iex 'set debuginfod enabled off' -ex run -ex 'backtrace 2' --args "$sedge" run "$program" 2>&1)
-if [[ $frames != *'#0 '*'inner () at source:7'*'#1 '*'main () at source:12'* ]]; then
+if [[ $frames != *'#0 '*'inner (x='*') at source:7'*'#1 '*'main () at source:12'* ]]; then
     echo "$frames"
     exit 1
 fi
