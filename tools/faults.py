@@ -51,6 +51,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=int, default=2000, help="how many to try on each fault")
     parser.add_argument("--at-least", type=int, default=18, help="fail if fewer faults are found")
+    parser.add_argument("--plant-only", action="store_true", help="check that each still fits")
     options = parser.parse_args()
 
     faults = tomllib.loads((ROOT / "tools" / "faults.toml").read_text())
@@ -59,6 +60,8 @@ def main() -> int:
         shutil.copy(ROOT / manifest, WORK)
     for name, fault in faults.items():
         plant(WORK / "crates", name, fault)
+    if options.plant_only:
+        return 0
     build = ["cargo", "build", "--quiet", "--profile", "quick", "-p", "sedge-stress"]
     subprocess.run(build, cwd=WORK, env={**os.environ, "RUSTFLAGS": "-Awarnings"}, check=True)
 
