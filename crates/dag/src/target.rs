@@ -1,7 +1,7 @@
 //! What the graph needs to know of a target.
 
 use crate::runtime::{Register, Runtime};
-use crate::{Error, Op, Result, Type};
+use crate::{Builder, Error, Op, Result, Type, Value};
 
 /// One of a target's intrinsics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,17 @@ pub trait TargetInfo {
 
     /// The intrinsic with this LLVM name.
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic>;
+
+    /// Builds, from other operations, the result of an intrinsic that has no node of its own.
+    fn restate_intrinsic(
+        &self,
+        _builder: &mut Builder<'_>,
+        _name: &[u8],
+        _result: Type,
+        _operands: &[Value],
+    ) -> Option<Value> {
+        None
+    }
 
     /// The assembly that the intrinsic with this LLVM name stands for.
     fn assembly_intrinsic(&self, _name: &[u8]) -> Option<AssemblyIntrinsic> {

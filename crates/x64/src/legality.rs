@@ -6,8 +6,8 @@
 use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Convention, Graph, Intrinsic, Module, Op, Signature,
-    TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Graph, Intrinsic, Module, Op,
+    Signature, TargetInfo, Type, Value,
 };
 
 use crate::special::Builtin;
@@ -74,6 +74,17 @@ impl TargetInfo for X64 {
 
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic> {
         Builtin::named(name).or_else(|| vector::intrinsic(self, name))
+    }
+
+    fn restate_intrinsic(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &[u8],
+        result: Type,
+        operands: &[Value],
+    ) -> Option<Value> {
+        let name = str::from_utf8(name).ok()?.strip_prefix("llvm.x86.")?;
+        vector::restate(builder, name, result, operands)
     }
 
     fn assembly_intrinsic(&self, name: &[u8]) -> Option<AssemblyIntrinsic> {

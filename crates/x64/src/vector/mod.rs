@@ -14,7 +14,7 @@ mod node;
 mod shuffle;
 
 pub(crate) use constants::{Constants, constant};
-pub(crate) use intrinsics::{intrinsic, masked_access};
+pub(crate) use intrinsics::{intrinsic, masked_access, restate};
 pub(crate) use lanes::is_lowest_part;
 pub(crate) use legality::{is_legal, is_legal_type};
 use node::Instruction;

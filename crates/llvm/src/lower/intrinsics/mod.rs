@@ -224,22 +224,24 @@ impl<'a> Lowering<'a> {
             b"llvm.flt.rounds" => b"llvm.get.rounding",
             name => name,
         };
-        let Some(intrinsic) = self.builder.target.intrinsic(name) else {
-            if let Some(assembly) = self.builder.target.assembly_intrinsic(name) {
-                let mut flags = ir::AsmFlags::SIDE_EFFECT;
-                flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
-                let (template, constraints) =
-                    (assembly.template.as_bytes(), assembly.constraints.as_bytes());
-                return self.inline_asm(site, ir::InlineAsm { template, constraints, flags });
-            }
-            return Err(unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())));
+        let target = self.builder.target;
+        if let Some(assembly) = target.assembly_intrinsic(name) {
+            let mut flags = ir::AsmFlags::SIDE_EFFECT;
+            flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
+            let (template, constraints) =
+                (assembly.template.as_bytes(), assembly.constraints.as_bytes());
+            return self.inline_asm(site, ir::InlineAsm { template, constraints, flags });
+        }
+        let (intrinsic, typed) = (target.intrinsic(name), self.operands_and_type(site));
+        let Some(intrinsic) = intrinsic else {
+            let restated = typed.ok().and_then(|(operands, ty)| {
+                target.restate_intrinsic(&mut self.builder, name, ty, &operands)
+            });
+            let unknown = || unsupported(format_args!("the intrinsic `{}`", name.escape_ascii()));
+            self.define(site.inst.into(), &[restated.ok_or_else(unknown)?]);
+            return Ok(());
         };
-        let operands: Parts =
-            site.arguments.iter().map(|&argument| self.value(argument)).collect::<Result<_>>()?;
-        let ty = match self.result_types(site.inst)?[..] {
-            [only] => only,
-            _ => Type::NONE,
-        };
+        let (operands, ty) = typed?;
         // Projections must follow their node at once, so one that has them is never shared.
         let flags =
             if intrinsic.is_pure && ty != Type::NONE { Flags::empty() } else { Flags::STRICT };
@@ -249,5 +251,15 @@ impl<'a> Lowering<'a> {
             if ty == Type::NONE { self.project_results(node, site.inst)? } else { smallvec![node] };
         self.define(site.inst.into(), &results);
         Ok(())
+    }
+
+    /// The arguments of a call, and the type of its result if it has just one.
+    fn operands_and_type(&mut self, site: &Site<'_>) -> Result<(Parts, Type)> {
+        let operands =
+            site.arguments.iter().map(|&argument| self.value(argument)).collect::<Result<_>>()?;
+        Ok(match self.result_types(site.inst)?[..] {
+            [only] => (operands, only),
+            _ => (operands, Type::NONE),
+        })
     }
 }

@@ -1,7 +1,9 @@
 //! Selecting the `llvm.x86` intrinsics.
 
+mod restated;
 mod table;
 
+pub(crate) use restated::restate;
 use sedge_codegen::mir::{Extra, Inst, Opcode, Reg, RegClass, Traits};
 use sedge_dag::{Error, Intrinsic, Op, Result, Type, Value};
 use smallvec::SmallVec;
