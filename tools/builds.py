@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Builds other people's projects, through their own build systems, with Sedge and without.
 
-The tests of each build must pass. The table gives the CPU time of each
-whole build, and that of its tests.
+The tests of each build must pass. The table gives the CPU time of each whole build and, where the
+project has a program to time, the least of three runs of that.
 
     tools/builds.py target/release [PROJECT]...
 """
@@ -18,6 +18,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from shlex import quote
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent / "yardstick"))
@@ -33,6 +34,7 @@ class Project:
     fetch: Callable[[Path], None]
     build: str
     test: str
+    work: str | None = None
 
 
 def from_folder(source: Path, folder: Path) -> None:
@@ -60,12 +62,14 @@ PROJECTS = {
     "quickjs": Project(
         partial(from_crate, "rquickjs-sys@0.15.0", "quickjs"),
         CMAKE.format(""),
-        "out/api-test",
+        "out/api-test && out/run-test262 -c tests.conf",
+        f"out/qjs {quote(str(HERE / 'workloads/mixed.js'))}",
     ),
     "libdeflate": Project(
         partial(from_crate, "libdeflate-sys@1.27.1", "libdeflate"),
         CMAKE.format("-DLIBDEFLATE_BUILD_TESTS=ON"),
         "ctest --test-dir out",
+        "for i in $(seq 40); do cat lib/*.c lib/*.h; done >text && out/programs/benchmark text",
     ),
     "libiberty": Project(
         from_gcc,
@@ -78,6 +82,7 @@ PROJECTS = {
     "rust-text": Project(
         partial(from_folder, HERE / "workloads/rust-text"),
         "sed -i '/^lto\\|^codegen-units/d' Cargo.toml && $CARGO build --release",
+        "$(find target -type f -name rust-text)",
         "$(find target -type f -name rust-text)",
     ),
 }
@@ -103,17 +108,19 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="PROJECT", help=", ".join(PROJECTS))
     options = parser.parse_args()
     path = f"{options.commands.resolve()}:{os.environ['PATH']}"
-    print(f"{'project':14}{'compiler':26}{'build':>8}{'tests':>8}")
+    print(f"{'project':14}{'compiler':26}{'build':>8}{'run':>8}")
     for name in options.names or PROJECTS:
         project = PROJECTS[name]
         variable, modes = ("CARGO", RUST_MODES) if "$CARGO" in project.build else ("CC", C_MODES)
         for mode in modes:
             with tempfile.TemporaryDirectory() as scratch:
                 project.fetch(Path(scratch))
-                variables = {**os.environ, "PATH": path, variable: mode}
-                build = cpu_seconds(project.build, Path(scratch), variables)
-                test = cpu_seconds(project.test, Path(scratch), variables)
-            print(f"{name:14}{mode:26}{build:7.1f}s{test:7.2f}s", flush=True)
+                variables = {**os.environ, "PATH": path, "RUST_BACKTRACE": "0", variable: mode}
+                timed = partial(cpu_seconds, folder=Path(scratch), variables=variables)
+                build = timed(project.build)
+                timed(project.test)
+                run = f"{min(map(timed, [project.work] * 3)):7.2f}s" if project.work else ""
+            print(f"{name:14}{mode:26}{build:7.1f}s{run}", flush=True)
     return 0
 
 
