@@ -7,7 +7,7 @@
 use sedge_codegen::mir::{Anchor, Function, Inst, Opcode, Reg, Role, Traits};
 
 use crate::table::info;
-use crate::{Condition, op, reg};
+use crate::{Condition, Relocation, op, reg};
 
 /// How far back to look for the instruction that set the flags.
 const MAX_DISTANCE: usize = 8;
@@ -144,6 +144,10 @@ fn reuse_flags(insts: &mut [Inst], live: Live) -> bool {
 fn tests_result(test: &Inst, earlier: &mut Inst, live: Live) -> bool {
     let [result, a, b, ..] = earlier.regs;
     if test.opcode != op::TEST || test.regs[..2] != [result; 2] {
+        return false;
+    }
+    if earlier.relocation == Relocation::GotTpOff as u8 {
+        // A linker may turn this `add` into a `lea`, which sets no flags.
         return false;
     }
     if test.width != earlier.width {
