@@ -356,6 +356,7 @@ impl Facts {
         let facts = self.with(NEVER_ZERO, self.ones != 0);
         let like_sign = if self.is_negative() { self.ones } else { self.zeros };
         match like_sign << self.unused_bits() {
+            // The sign is usually unknown, and counting bits is slow on some processors.
             0..0x8000_0000_0000_0000 => facts,
             known => facts.with_sign_bits(known.leading_ones()),
         }

@@ -224,24 +224,10 @@ impl<'a> Lowering<'a> {
             b"llvm.flt.rounds" => b"llvm.get.rounding",
             name => name,
         };
-        let target = self.builder.target;
-        if let Some(assembly) = target.assembly_intrinsic(name) {
-            let mut flags = ir::AsmFlags::SIDE_EFFECT;
-            flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
-            let (template, constraints) =
-                (assembly.template.as_bytes(), assembly.constraints.as_bytes());
-            return self.inline_asm(site, ir::InlineAsm { template, constraints, flags });
-        }
-        let (intrinsic, typed) = (target.intrinsic(name), self.operands_and_type(site));
-        let Some(intrinsic) = intrinsic else {
-            let restated = typed.ok().and_then(|(operands, ty)| {
-                target.restate_intrinsic(&mut self.builder, name, ty, &operands)
-            });
-            let unknown = || unsupported(format_args!("the intrinsic `{}`", name.escape_ascii()));
-            self.define(site.inst.into(), &[restated.ok_or_else(unknown)?]);
-            return Ok(());
+        let Some(intrinsic) = self.builder.target.intrinsic(name) else {
+            return self.intrinsic_without_node(site, name);
         };
-        let (operands, ty) = typed?;
+        let (operands, ty) = self.operands_and_type(site)?;
         // Projections must follow their node at once, so one that has them is never shared.
         let flags =
             if intrinsic.is_pure && ty != Type::NONE { Flags::empty() } else { Flags::STRICT };
@@ -250,6 +236,24 @@ impl<'a> Lowering<'a> {
         let results =
             if ty == Type::NONE { self.project_results(node, site.inst)? } else { smallvec![node] };
         self.define(site.inst.into(), &results);
+        Ok(())
+    }
+
+    /// An intrinsic that the target gives as assembly or as other operations, if at all.
+    fn intrinsic_without_node(&mut self, site: &Site<'_>, name: &[u8]) -> Result<()> {
+        let target = self.builder.target;
+        if let Some(assembly) = target.assembly_intrinsic(name) {
+            let mut flags = ir::AsmFlags::SIDE_EFFECT;
+            flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
+            let (template, constraints) =
+                (assembly.template.as_bytes(), assembly.constraints.as_bytes());
+            return self.inline_asm(site, ir::InlineAsm { template, constraints, flags });
+        }
+        let restated = self.operands_and_type(site).ok().and_then(|(operands, ty)| {
+            target.restate_intrinsic(&mut self.builder, name, ty, &operands)
+        });
+        let unknown = || unsupported(format_args!("the intrinsic `{}`", name.escape_ascii()));
+        self.define(site.inst.into(), &[restated.ok_or_else(unknown)?]);
         Ok(())
     }
 
