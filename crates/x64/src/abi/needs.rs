@@ -2,8 +2,8 @@
 
 use sedge_codegen::frame::Needs;
 use sedge_codegen::mir::{RegClass, RegSet, SlotData};
-use sedge_dag::module::{FramePointer, FunctionInfo, StackProtector};
-use sedge_dag::{Convention, Error, Graph, Op, Result, Type, Value};
+use sedge_dag::module::{FramePointer, FunctionInfo, Linkage, StackProtector};
+use sedge_dag::{Convention, Error, Graph, Op, Result, Signature, Symbol, Type, Value};
 
 use super::conventions::{ALL_REGISTERS, STACK_ALIGN, rules};
 use super::{State, client};
@@ -67,6 +67,10 @@ impl<'a> Selector<'a> {
             return Err(Error::Unsupported("a float or a vector under `soft-float`".into()));
         }
 
+        if self.target.has(Features::AVX512F) {
+            self.refuse_zmm_passing()?;
+        }
+
         if self.cx.mir.tracking.is_on {
             let passings = self.abi.own.arguments.passings.iter();
             let arrivals = passings.map(|passing| (!passing.by_reference).then_some(passing.place));
@@ -89,6 +93,31 @@ impl<'a> Selector<'a> {
         }
         // A collector does not update what the caller left on the stack.
         self.prepare_arguments(survey.overwrites_arguments || !self.graph.managed.is_empty());
+        Ok(())
+    }
+
+    /// Fails if code from another compiler could expect a vector in `zmm`, where halves are passed.
+    #[cold]
+    fn refuse_zmm_passing(&self) -> Result<()> {
+        let graph = self.graph;
+        let is_exposed = |function: Option<Symbol>, signature: &Signature| {
+            let linkage = function.map(|function| self.cx.module.symbols[function].linkage);
+            let mut passed = signature.params.iter().chain(&signature.results);
+            !matches!(linkage, Some(Linkage::Internal | Linkage::Private))
+                && passed.any(|value| value.whole.is_vector() && value.whole.bytes() > 32)
+        };
+        let is_exposed_call = |value: Value| {
+            matches!(graph[value].op, Op::Call | Op::Invoke | Op::TailCall) && {
+                let callee = &graph[graph.operands(value)[0]];
+                let function = (callee.op == Op::Symbol).then(|| callee.symbol());
+                is_exposed(function, &self.call_at(value).signature)
+            }
+        };
+        if is_exposed(Some(self.cx.function), &graph.signature)
+            || (0..graph.value_count() as u32).map(Value::from_u32).any(is_exposed_call)
+        {
+            return Err(Error::Unsupported("passing a vector in a `zmm` register".into()));
+        }
         Ok(())
     }
 
