@@ -66,10 +66,7 @@ impl<'a> Selector<'a> {
         if self.target.has(Features::SOFT_FLOAT) && has_floats_or_vectors(self.graph) {
             return Err(Error::Unsupported("a float or a vector under `soft-float`".into()));
         }
-
-        if self.target.has(Features::AVX512F) {
-            self.refuse_zmm_passing()?;
-        }
+        self.refuse_zmm_passing(Some(self.cx.function), &self.graph.signature)?;
 
         if self.cx.mir.tracking.is_on {
             let passings = self.abi.own.arguments.passings.iter();
@@ -97,24 +94,15 @@ impl<'a> Selector<'a> {
     }
 
     /// Fails if code from another compiler could expect a vector in `zmm`, where halves are passed.
-    #[cold]
-    fn refuse_zmm_passing(&self) -> Result<()> {
-        let graph = self.graph;
-        let is_exposed = |function: Option<Symbol>, signature: &Signature| {
-            let linkage = function.map(|function| self.cx.module.symbols[function].linkage);
-            let mut passed = signature.params.iter().chain(&signature.results);
-            !matches!(linkage, Some(Linkage::Internal | Linkage::Private))
-                && passed.any(|value| value.whole.is_vector() && value.whole.bytes() > 32)
-        };
-        let is_exposed_call = |value: Value| {
-            matches!(graph[value].op, Op::Call | Op::Invoke | Op::TailCall) && {
-                let callee = &graph[graph.operands(value)[0]];
-                let function = (callee.op == Op::Symbol).then(|| callee.symbol());
-                is_exposed(function, &self.call_at(value).signature)
-            }
-        };
-        if is_exposed(Some(self.cx.function), &graph.signature)
-            || (0..graph.value_count() as u32).map(Value::from_u32).any(is_exposed_call)
+    /// `function` is the one that has `signature`, if that is known.
+    fn refuse_zmm_passing(&self, function: Option<Symbol>, signature: &Signature) -> Result<()> {
+        if !self.target.has(Features::AVX512F) {
+            return Ok(());
+        }
+        let linkage = function.map(|function| self.cx.module.symbols[function].linkage);
+        let mut passed = signature.params.iter().chain(&signature.results);
+        if !matches!(linkage, Some(Linkage::Internal | Linkage::Private))
+            && passed.any(|value| value.whole.is_vector() && value.whole.bytes() > 32)
         {
             return Err(Error::Unsupported("passing a vector in a `zmm` register".into()));
         }
@@ -188,7 +176,8 @@ impl<'a> Selector<'a> {
     fn survey_call(&mut self, value: Value, survey: &mut Survey) -> Result<()> {
         let (graph, op) = (self.graph, self.graph[value].op);
         let call = &graph.calls[graph[value].detail as usize];
-        let signature = &call.signature;
+        let (callee, signature) = (&graph[graph.operands(value)[0]], &call.signature);
+        self.refuse_zmm_passing((callee.op == Op::Symbol).then(|| callee.symbol()), signature)?;
         self.abi.has_result_edges |= op == Op::Invoke;
         self.cx.mir.returns_twice |= call.returns_twice && op != Op::TailCall;
         self.cx.mir.frame.spans_function |= call.returns_twice;
