@@ -1,9 +1,11 @@
 //! The targets that Sedge has, and which triples name them.
 
+#[cfg(feature = "x86-64")]
+mod x86_64;
+
 use sedge_asm::Architecture;
 use sedge_codegen::target::Target;
 use sedge_dag::{Error, Result};
-use sedge_x64::X64;
 
 /// An architecture, with its System V ABI and ELF objects.
 pub(crate) struct Family {
@@ -23,16 +25,10 @@ pub(crate) struct Family {
 }
 
 /// The first is also that of a module that names none.
-static FAMILIES: [Family; 1] = [Family {
-    names: &["x86_64", "amd64"],
-    architecture: &sedge_x64::architecture::ARCHITECTURE,
-    knows_processor: |name| sedge_x64::Features::of_processor(name).is_some(),
-    knows_feature: sedge_x64::Features::is_known,
-    is_alternate_keyword: sedge_x64::is_intel_keyword,
-    host_features: x64_host_features,
-    exception_register: "rax",
-    target: |cpu, features| Box::new(X64::new(cpu, features)),
-}];
+static FAMILIES: &[Family] = &[
+    #[cfg(feature = "x86-64")]
+    x86_64::FAMILY,
+];
 
 /// How the parts of triples start that imply another ABI or another kind of object.
 const OTHER_SYSTEMS: [&str; 14] = [
@@ -53,28 +49,13 @@ impl Family {
         let is_unnamed = triple.split('-').all(|part| part.is_empty() || part == "unknown");
         let family = FAMILIES.iter().find(|family| is_unnamed || family.names.contains(&first));
         family.filter(|_| !rest.split('-').any(is_other)).ok_or_else(|| {
-            let known = "x86_64-unknown-linux-gnu and other x86-64 systems with ELF objects";
-            Error::Unsupported(format!("the target `{triple}`; Sedge compiles for {known}"))
+            let known: Vec<_> = FAMILIES.iter().map(|family| family.names[0]).collect();
+            Error::Unsupported(format!(
+                "the target `{triple}`; Sedge compiles for 64-bit systems with ELF objects, on {}",
+                known.join(", ")
+            ))
         })
     }
-}
-
-fn x64_host_features() -> String {
-    macro_rules! detected {
-        ($($rust:tt $llvm:literal)*) => {
-            [$(
-                #[cfg(target_arch = "x86_64")]
-                (std::arch::is_x86_feature_detected!($rust), $llvm),
-            )* (true, "+sse2")]
-        };
-    }
-    let features = detected! {
-        "sse3" "+sse3" "ssse3" "+ssse3" "sse4.1" "+sse4.1" "sse4.2" "+sse4.2" "popcnt" "+popcnt"
-        "cmpxchg16b" "+cx16" "avx" "+avx" "avx2" "+avx2" "fma" "+fma" "f16c" "+f16c" "bmi1" "+bmi"
-        "bmi2" "+bmi2" "lzcnt" "+lzcnt" "movbe" "+movbe" "aes" "+aes" "pclmulqdq" "+pclmul"
-        "sha" "+sha" "adx" "+adx" "rdrand" "+rdrnd" "rdseed" "+rdseed" "xsave" "+xsave"
-    };
-    features.iter().filter(|each| each.0).map(|each| each.1).collect::<Vec<_>>().join(",")
 }
 
 #[cfg(test)]

@@ -1,0 +1,1 @@
+//! Sedge's AArch64 target.

@@ -1,0 +1,1 @@
+//! Sedge's 64-bit RISC-V target.
