@@ -7,10 +7,16 @@ use crate::Unwind;
 pub struct Architecture {
     /// ELF's `e_machine`.
     pub elf_machine: u16,
-    /// The relocations that store an address in 1, 2, 4 and 8 bytes.
+    /// The relocations that store an address in 1, 2, 4 and 8 bytes; see [`Relocation::missing`].
     pub absolute: [Relocation; 4],
     /// Those that store the distance to an address.
     pub relative: [Relocation; 4],
+    /// Those that add an address to a field and subtract one from it, if a pair of them is to
+    /// stand in for a missing relative one.
+    pub differences: Option<[[Relocation; 2]; 4]>,
+    /// Puts a value into the field that the bytes start with, and says whether it fits. It leaves
+    /// those fields that are plain numbers to [`Relocation::store`].
+    pub store: fn(Relocation, i64, &mut [u8]) -> bool,
     /// The one that stores the distance to a function or its stub in 4 bytes of data.
     pub relative_to_stub: Relocation,
     /// What follows a name in assembly to ask for its stub.
@@ -24,6 +30,8 @@ pub struct Architecture {
     pub alternate_syntax: &'static str,
     /// Fills the bytes with instructions that do nothing.
     pub fill_with_nops: fn(&mut [u8]),
+    /// The no-op in which room for a patch is counted.
+    pub nop: &'static [u8],
     /// The alignment of a function that states none and is not to be small.
     pub function_align: u64,
     pub frames: FrameRules,
@@ -51,7 +59,8 @@ pub struct FrameRules {
     pub section_type: u32,
 }
 
-/// A way to fill a little-endian field with something that depends on an address.
+/// A way to fill a field with something that depends on an address. The field is a little-endian
+/// number, or some bits of one or two instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
     /// ELF's `r_type`.
@@ -74,6 +83,19 @@ pub enum Formula {
     RelativeToStub,
     /// The distance from the field to the table's entry for the address.
     RelativeToEntry,
+    /// The distance from the field's page of 4 KiB to that of the address, addend included.
+    Page,
+    /// The same, to the page of the table's entry for the address.
+    PageOfEntry,
+    /// The address of that entry.
+    Entry,
+    /// The distance from the field to the address, of which a `SecondHalf` holds the low bits.
+    FirstHalf,
+    /// What the relocation that lies at the address computes.
+    SecondHalf,
+    /// What the field holds, plus or less the address and its addend.
+    Added,
+    Subtracted,
     /// The distance from the field to the table.
     RelativeToTable,
     /// The distance from the table to the address.
@@ -100,7 +122,16 @@ impl Relocation {
         Self { elf_type, size, formula }
     }
 
-    /// Whether the field can hold `value`.
+    /// Stands for a relocation that the target lacks. Only a value that needs no linker can take it.
+    pub const fn missing(size: u8, formula: Formula) -> Self {
+        Self::new(0, size, formula)
+    }
+
+    pub const fn is_missing(self) -> bool {
+        self.elf_type == 0
+    }
+
+    /// Whether a field that is a plain number can hold `value`.
     #[inline]
     pub fn fits(self, value: i64) -> bool {
         if self.size >= 8 || self.size == 0 {
@@ -111,9 +142,10 @@ impl Relocation {
         (-half..limit).contains(&value)
     }
 
-    /// Stores `value` in the field that `bytes` start with.
+    /// Stores `value` in the plain number that `bytes` start with, and says whether it fits.
     #[inline]
-    pub fn store(self, bytes: &mut [u8], value: i64) {
+    pub fn store(self, value: i64, bytes: &mut [u8]) -> bool {
+        let fits = self.fits(value);
         let value = value.to_le_bytes();
         // The usual sizes are spelled out, which spares them a call of `memcpy`.
         match usize::from(self.size) {
@@ -121,6 +153,7 @@ impl Relocation {
             4 => bytes[..4].copy_from_slice(&value[..4]),
             size => bytes[..size].copy_from_slice(&value[..size]),
         }
+        fits
     }
 }
 
@@ -137,37 +170,40 @@ impl Formula {
     }
 }
 
-/// A branch that has a short form for targets within reach, and a long form for any other.
+/// A branch that takes the smallest of several forms that reaches its target.
 #[derive(Clone, Copy, Debug)]
 pub struct Branch {
-    pub short: BranchForm,
-    pub long: BranchForm,
+    /// Each is larger than the one before. The last also serves for targets in other sections.
+    pub forms: &'static [BranchForm],
+    /// What the forms need to know of the branch, such as its condition and registers.
+    pub code: u32,
 }
 
-/// An opcode, followed by a field that holds the distance from its own end to the target.
+/// One or more instructions that branch.
 #[derive(Clone, Copy, Debug)]
 pub struct BranchForm {
-    opcode: [u8; 3],
-    opcode_size: u8,
-    pub(crate) relocation: Relocation,
+    pub size: u8,
+    /// How many bytes into the form the distance is counted from.
+    pub origin: u8,
+    /// How many bits the signed distance may have.
+    pub reach: u8,
+    /// How many bytes into the form `relocation` applies, if a linker is to find the distance.
+    pub field: u8,
+    pub relocation: Relocation,
+    /// Fills the form's bytes, given the branch's code and the distance.
+    pub write: fn(u32, i32, &mut [u8]),
 }
 
 impl BranchForm {
-    /// The form with an opcode of at most three bytes.
     #[inline]
-    pub fn new(opcode: &[u8], relocation: Relocation) -> Self {
-        let mut form = Self { opcode: [0; 3], opcode_size: opcode.len() as u8, relocation };
-        form.opcode[..opcode.len()].copy_from_slice(opcode);
-        form
+    pub(crate) fn reaches(&self, distance: i64) -> bool {
+        matches!(distance >> (self.reach - 1), 0 | -1)
     }
+}
 
+impl Branch {
     #[inline]
-    pub(crate) fn opcode(&self) -> &[u8] {
-        &self.opcode[..usize::from(self.opcode_size)]
-    }
-
-    #[inline]
-    pub(crate) fn size(&self) -> u32 {
-        u32::from(self.opcode_size + self.relocation.size)
+    pub(crate) fn longest(self) -> &'static BranchForm {
+        &self.forms[self.forms.len() - 1]
     }
 }

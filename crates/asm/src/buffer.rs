@@ -123,7 +123,7 @@ impl Buffer {
         self.first_bytes(&[0; 8], usize::from(relocation.size));
     }
 
-    /// Appends a branch. It is short if `target` is a label or a local name within reach.
+    /// Appends a branch. It takes its longest form unless `target` is a label or a local name.
     #[inline]
     pub fn branch(&mut self, branch: Branch, target: Target) {
         self.gap(GapKind::Branch { branch, target });
@@ -203,7 +203,7 @@ impl Buffer {
         for index in 0..self.streams.len() {
             let (earlier, rest) = self.streams.split_at_mut(index);
             rest[0].relax(earlier, labels)?;
-            chunks.push(rest[0].assemble(earlier, labels, self.architecture));
+            chunks.push(rest[0].assemble(earlier, labels, self.architecture)?);
         }
         let place = |position: Position| Place {
             chunk: position.stream,

@@ -5,6 +5,7 @@
 //! text for an assembler. What differs between targets is data, in an [`Architecture`].
 
 mod architecture;
+mod bits;
 mod buffer;
 mod code;
 mod expression;
@@ -14,6 +15,7 @@ pub mod parse;
 mod relax;
 
 pub use architecture::{Architecture, Branch, BranchForm, Formula, FrameRules, Relocation};
+pub use bits::Bits;
 pub use buffer::Buffer;
 pub use code::{
     Binding, Chunk, Code, Fixup, Literals, NameData, NameKind, NameValue, NamedSection, Place,

@@ -106,9 +106,9 @@ impl Stream {
                 GapKind::Branch { branch, target: Target::Label(label) }
                     if stream_of(label) == Some(stream) =>
                 {
-                    branch.short.size()
+                    branch.forms[0].size.into()
                 }
-                GapKind::Branch { branch, .. } => branch.long.size(),
+                GapKind::Branch { branch, .. } => branch.longest().size.into(),
                 GapKind::Padding { .. } => 0,
                 GapKind::Distance { from, to } => match stream_of(from) {
                     Some(home) if home <= stream && stream_of(to) == Some(home) => 1,
@@ -150,17 +150,18 @@ impl Stream {
         for index in 0..self.gaps.len() {
             let gap = &self.gaps[index];
             let needed = match gap.kind {
-                GapKind::Branch { branch, target } if gap.size < branch.long.size() => {
-                    match self.displacement(index, target, earlier, labels) {
-                        Some(distance) if branch.short.relocation.fits(distance) => continue,
-                        _ => branch.long.size(),
-                    }
+                GapKind::Branch { branch, target } => {
+                    let Some(distance) = self.displacement(index, target, earlier, labels) else {
+                        continue;
+                    };
+                    let reaches = |form: &&BranchForm| form.reaches(distance - i64::from(form.origin));
+                    branch.forms.iter().find(reaches).unwrap_or(branch.longest()).size.into()
                 }
                 GapKind::Distance { from, to } => {
                     let bits = self.distance(from, to, earlier, labels).max(1).ilog2() + 1;
                     bits.div_ceil(7)
                 }
-                _ => continue,
+                GapKind::Padding { .. } => continue,
             };
             if needed > gap.size {
                 self.gaps[index].size = needed;
@@ -170,7 +171,7 @@ impl Stream {
         has_grown
     }
 
-    /// The distance from the end of a gap to `target`, if that is a label in this stream.
+    /// The distance from the start of a gap to `target`, if that is a label in this stream.
     #[inline]
     fn displacement(
         &self,
@@ -181,8 +182,8 @@ impl Stream {
     ) -> Option<i64> {
         let Target::Label(label) = target else { return None };
         let position = labels[label.index()].filter(|at| at.stream as usize == earlier.len())?;
-        let end = self.gaps[gap].offset + self.shifts[gap + 1];
-        Some(i64::from(self.final_offset(position)) - i64::from(end))
+        let start = self.gaps[gap].offset + self.shifts[gap];
+        Some(i64::from(self.final_offset(position)) - i64::from(start))
     }
 
     fn distance(&self, from: Label, to: Label, earlier: &[Stream], labels: Labels) -> u32 {
@@ -194,7 +195,7 @@ impl Stream {
     }
 
     /// Writes out the relaxed stream with its gaps filled.
-    pub fn assemble(&self, earlier: &[Stream], labels: Labels, target: &Architecture) -> Chunk {
+    pub fn assemble(&self, earlier: &[Stream], labels: Labels, target: &Architecture) -> Result<Chunk> {
         let mut bytes = vec![0; self.bytes.len() + self.shifts[self.gaps.len()] as usize];
         let shifted = |&(gaps, fixup): &(u32, Fixup)| Fixup {
             offset: fixup.offset + self.shifts[gaps as usize],
@@ -210,17 +211,19 @@ impl Stream {
             (read, written) = (gap.offset as usize, written + plain.len() + hole.len());
             match gap.kind {
                 GapKind::Branch { branch, target } => {
-                    let form =
-                        if gap.size < branch.long.size() { branch.short } else { branch.long };
-                    let (opcode, field) = hole.split_at_mut(form.opcode().len());
-                    match (opcode, form.opcode()) {
-                        ([only], &[byte]) => *only = byte,
-                        (opcode, bytes) => opcode.copy_from_slice(bytes),
+                    let form = branch.forms.iter().find(|form| u32::from(form.size) == gap.size);
+                    let form = form.expect("a branch has the size of one of its forms");
+                    let distance = match self.displacement(index, target, earlier, labels) {
+                        Some(distance) => distance - i64::from(form.origin),
+                        None => {
+                            fixups.push(branch_fixup(form, (written - hole.len()) as u32, target));
+                            0
+                        }
+                    };
+                    if !form.reaches(distance) {
+                        return Err(Error(format!("no branch reaches across {distance} bytes")));
                     }
-                    match self.displacement(index, target, earlier, labels) {
-                        Some(distance) => form.relocation.store(field, distance),
-                        None => fixups.push(branch_fixup(form, written as u32, target)),
-                    }
+                    (form.write)(branch.code, distance as i32, hole);
                 }
                 GapKind::Padding { fill: Some(fill), .. } => hole.fill(fill),
                 GapKind::Padding { fill: None, .. } => (target.fill_with_nops)(hole),
@@ -230,25 +233,24 @@ impl Stream {
             }
         }
         bytes[written..].copy_from_slice(&self.bytes[read..]);
-        Chunk { section: self.section.clone(), align: 1 << self.align_log2, bytes, fixups }
+        Ok(Chunk { section: self.section.clone(), align: 1 << self.align_log2, bytes, fixups })
     }
 }
 
 impl GapKind {
     fn largest_size(self) -> u32 {
         match self {
-            Self::Branch { branch, .. } => branch.long.size(),
+            Self::Branch { branch, .. } => branch.longest().size.into(),
             Self::Padding { log2, limit, .. } => limit.min((1 << log2) - 1),
             Self::Distance { .. } => LONGEST_DISTANCE,
         }
     }
 }
 
-/// The fixup of a branch that ends at `end` and leaves its stream.
-fn branch_fixup(form: BranchForm, end: u32, target: Target) -> Fixup {
-    let size = form.relocation.size;
-    let value = Expression::new(target, -i64::from(size));
-    Fixup { offset: end - u32::from(size), relocation: form.relocation, value }
+/// The fixup of a branch that lies at `start` and leaves its stream.
+fn branch_fixup(form: &BranchForm, start: u32, target: Target) -> Fixup {
+    let value = Expression::new(target, i64::from(form.field) - i64::from(form.origin));
+    Fixup { offset: start + u32::from(form.field), relocation: form.relocation, value }
 }
 
 /// Spreads `value` over all of `bytes`, even if fewer would do.
@@ -270,16 +272,27 @@ mod tests {
     const FAR: Relocation = Relocation::new(2, 4, Formula::Relative);
     const SHORT_JUMP: u8 = 0xeb;
     const LONG_JUMP: u8 = 0xe9;
+    static JUMP: [BranchForm; 2] = [
+        BranchForm { size: 2, origin: 2, reach: 8, field: 1, relocation: NEAR, write: |_, distance, bytes| bytes.copy_from_slice(&[SHORT_JUMP, distance as u8]) },
+        BranchForm { size: 5, origin: 5, reach: 32, field: 1, relocation: FAR, write: |_, distance, bytes| {
+            bytes[0] = LONG_JUMP;
+            bytes[1..].copy_from_slice(&distance.to_le_bytes());
+        } },
+    ];
+
     static MACHINE: Architecture = Architecture {
         elf_machine: 0,
         absolute: [FAR; 4],
         relative: [FAR; 4],
+        differences: None,
+        store: Relocation::store,
         relative_to_stub: FAR,
         stub_suffix: "",
         adapt_assembly: <[u8]>::to_vec,
         thread_local_offset: (Relocation::new(0, 8, Formula::Absolute), ""),
         alternate_syntax: "",
         fill_with_nops: |bytes| bytes.fill(0x90),
+        nop: &[0x90],
         function_align: 1,
         frames: FrameRules {
             code_alignment: 1,
@@ -299,13 +312,11 @@ mod tests {
     fn assemble_and_check(blocks: &[(u8, usize, usize)]) -> Code {
         let mut buffer = Buffer::new(&MACHINE);
         let labels: Vec<Label> = blocks.iter().map(|_| buffer.new_label()).collect();
-        let (short, long) =
-            (BranchForm::new(&[SHORT_JUMP], NEAR), BranchForm::new(&[LONG_JUMP], FAR));
         for (&(log2, destination, size), &label) in blocks.iter().zip(&labels) {
             buffer.align(log2);
             buffer.bind(label);
             buffer
-                .branch(Branch { short, long }, Target::Label(labels[destination % blocks.len()]));
+                .branch(Branch { forms: &JUMP, code: 0 }, Target::Label(labels[destination % blocks.len()]));
             buffer.fill(size, 0);
         }
         let code = buffer.finish().unwrap();

@@ -47,7 +47,13 @@ pub trait Syntax {
     fn instruction(&mut self, cursor: &mut Cursor<'_>, out: &mut Buffer) -> Result<()>;
 
     /// Obeys a directive of the target's own, and says whether `name` is one.
-    fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Result<bool>;
+    fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>, out: &mut Buffer) -> Result<bool>;
+
+    /// The directive that `name` stands for here, as `.word` may for `.long` and `.align` for
+    /// `.p2align`.
+    fn synonym<'a>(&self, name: &'a str) -> &'a str {
+        name
+    }
 
     /// The relocation for `name@suffix` in `size` bytes of data.
     fn relocation(&self, suffix: &str, size: u8) -> Option<Relocation>;
@@ -191,7 +197,8 @@ impl<'a> Parser<'a> {
         if let Some(flow) = self.control_directive(name, cursor, rest)? {
             return Ok(flow);
         }
-        let is_known = self.syntax.directive(name, cursor)?
+        let name = self.syntax.synonym(name);
+        let is_known = self.syntax.directive(name, cursor, self.out)?
             || self.data_directive(name, cursor)?
             || self.section_directive(name, cursor)?
             || self.symbol_directive(name, cursor)?

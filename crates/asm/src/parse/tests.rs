@@ -15,12 +15,15 @@ static TOY: Architecture = Architecture {
     elf_machine: 0,
     absolute: sized(Formula::Absolute),
     relative: sized(Formula::Relative),
+    differences: None,
+    store: Relocation::store,
     relative_to_stub: Relocation::new(0, 4, Formula::RelativeToStub),
     stub_suffix: "",
     adapt_assembly: <[u8]>::to_vec,
     thread_local_offset: (Relocation::new(0, 8, Formula::Absolute), ""),
     alternate_syntax: "",
     fill_with_nops: |bytes| bytes.fill(0xee),
+    nop: &[0x90],
     function_align: 1,
     frames: FrameRules {
         code_alignment: 1,
@@ -50,7 +53,7 @@ impl Syntax for Toy {
         cursor.constant(out).map(|byte| out.byte(byte as u8))
     }
 
-    fn directive(&mut self, _: &str, _: &mut Cursor<'_>) -> Result<bool> {
+    fn directive(&mut self, _: &str, _: &mut Cursor<'_>, _: &mut Buffer) -> Result<bool> {
         Ok(false)
     }
 

@@ -230,14 +230,15 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         let is_marked = self.context.module.options.protect_branches && !self.info.is_untracked;
         let (mark, rest) = body.split_at(usize::from(is_marked));
         mark.iter().try_for_each(|inst| self.inst(inst))?;
-        let site = match i64::from(self.info.patchable_prefix) {
+        let nop_size = self.target.architecture().nop.len();
+        let site = match i64::from(self.info.patchable_prefix) * nop_size as i64 {
             0 => Expression::new(Target::Label(self.out.label_here()), 0),
             prefix => {
                 let prologue = self.info.prologue.as_ref().map_or(0, |data| data.size as i64);
                 Expression::new(Target::Label(block_label(Block::ENTRY)), -prefix - prologue)
             }
         };
-        let mut nops = vec![0; self.info.patchable_entry.into()];
+        let mut nops = vec![0; usize::from(self.info.patchable_entry) * nop_size];
         (self.target.architecture().fill_with_nops)(&mut nops);
         self.out.bytes(&nops);
         self.out.switch_to(Section::PatchSites);

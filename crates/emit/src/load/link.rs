@@ -185,6 +185,10 @@ fn is_unwind_table(section: &Section) -> bool {
     *section.key.name == *b".eh_frame"
 }
 
+fn may_be_first_half(formula: Formula) -> bool {
+    matches!(formula, Formula::FirstHalf | Formula::RelativeToEntry | Formula::RelativeToThreadLocalPair)
+}
+
 fn has_stub(entry: &SymbolEntry) -> bool {
     entry.kind == elf::STT_GNU_IFUNC || entry.home == Home::Undefined && entry.is_referenced
 }
@@ -249,29 +253,36 @@ impl Linker<'_, '_> {
         for (offset, bytes) in section.bytes.runs() {
             self.program.memory.write(start + offset as usize, bytes);
         }
-        for field in &section.relocations {
+        // Each first half is kept for the second halves that name its place.
+        let mut first_halves = HashMap::new();
+        let is_second = |field: &&Field| field.relocation.formula == Formula::SecondHalf;
+        let firsts = section.relocations.iter().filter(|field| !is_second(field));
+        for field in firsts.chain(section.relocations.iter().filter(is_second)) {
             let offset = start + field.offset as usize;
-            let value = self.value(field, self.program.memory.start() + offset);
-            let value = value.map(|value| (value as i64).wrapping_add(field.value.addend));
-            match value.filter(|&value| field.relocation.fits(value)) {
-                Some(value) => {
-                    field.relocation.store(self.program.memory.bytes_from(offset), value)
-                }
-                None => {
-                    let name =
-                        field.value.target.map_or(&[][..], |id| self.object.symbols.name(id));
-                    let (kind, name) = (field.relocation.elf_type, show(name));
-                    let what =
-                        format!("loading code that reaches {name} by a relocation of type {kind}");
-                    return Err(Error::Unsupported(what));
-                }
+            let here = self.program.memory.start() + offset;
+            let value = match field.value.target.filter(|_| is_second(&field)) {
+                Some(first) => first_halves.get(&self.addresses[first]).copied(),
+                None => self.value(field, here),
+            };
+            if let Some(value) = value.filter(|_| may_be_first_half(field.relocation.formula)) {
+                first_halves.insert(here, value);
+            }
+            let bytes = self.program.memory.bytes_from(offset);
+            let store = self.object.architecture.store;
+            if !value.is_some_and(|value| store(field.relocation, value, bytes)) {
+                let name = field.value.target.map_or(&[][..], |id| self.object.symbols.name(id));
+                let (kind, name) = (field.relocation.elf_type, show(name));
+                let what = format!("loading code that reaches {name} by a relocation of type {kind}");
+                return Err(Error::Unsupported(what));
             }
         }
         Ok(())
     }
 
-    /// What `field`, which is at the address `here`, holds apart from its addend.
-    fn value(&mut self, field: &Field, here: usize) -> Option<usize> {
+    /// What `field`, which is at the address `here`, is to hold.
+    fn value(&mut self, field: &Field, here: usize) -> Option<i64> {
+        const PAGE: usize = !0xfff;
+        let addend = field.value.addend as isize;
         let (start, target) = (self.program.memory.start(), field.value.target);
         let (table, address) =
             (start + self.layout.table, target.map_or(0, |id| self.addresses[id]));
@@ -281,7 +292,20 @@ impl Linker<'_, '_> {
             Formula::Absolute | Formula::SignedAbsolute | Formula::OffsetInThreadLocalBlock => {
                 (address, 0)
             }
-            Formula::Relative => (address, here),
+            Formula::Relative | Formula::FirstHalf => (address, here),
+            Formula::Page => {
+                return Some((address.wrapping_add_signed(addend) & PAGE).wrapping_sub(here & PAGE) as i64);
+            }
+            Formula::PageOfEntry => (self.entry(target, false) & PAGE, here & PAGE),
+            Formula::Entry => (self.entry(target, false), 0),
+            Formula::Added | Formula::Subtracted => {
+                let (mut old, size) = ([0; WORD], usize::from(field.relocation.size));
+                old[..size].copy_from_slice(self.program.memory.bytes(here - start, size));
+                let (old, term) = (i64::from_le_bytes(old), address.wrapping_add_signed(addend) as i64);
+                let is_added = field.relocation.formula == Formula::Added;
+                let sum = if is_added { old.wrapping_add(term) } else { old.wrapping_sub(term) };
+                return Some(sum << (64 - 8 * size) >> (64 - 8 * size));
+            }
             Formula::RelativeToStub => (stub, here),
             Formula::RelativeToEntry => (self.entry(target, false), here),
             Formula::RelativeToTable => (table, here),
@@ -290,9 +314,9 @@ impl Linker<'_, '_> {
             Formula::EntryFromTable => (self.entry(target, false), table),
             Formula::RelativeToThreadLocalPair => (self.entry(target, true), here),
             Formula::RelativeToThreadLocalBlock => (self.entry(None, true), here),
-            Formula::ThreadLocal | Formula::Opaque => return None,
+            Formula::SecondHalf | Formula::ThreadLocal | Formula::Opaque => return None,
         };
-        Some(to.wrapping_sub(from))
+        Some(to.wrapping_sub(from).wrapping_add_signed(addend) as i64)
     }
 
     /// The address of the table's word or pair for `target`.

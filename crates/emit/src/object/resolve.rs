@@ -5,7 +5,7 @@ use std::mem;
 
 use cranelift_entity::EntitySet;
 use object::elf;
-use sedge_asm::{Binding, Formula};
+use sedge_asm::{Binding, Formula, Relocation};
 use sedge_dag::{Error, Result};
 
 use super::{Field, Home, Object, Section, SectionId, SymbolId, Value};
@@ -19,7 +19,7 @@ impl Section {
         !self.key.has(elf::SHF_MERGE)
             && matches!(
                 formula,
-                Absolute | SignedAbsolute | Relative | RelativeToStub | OffsetFromTable
+                Absolute | SignedAbsolute | Relative | RelativeToStub | OffsetFromTable | Page | FirstHalf
             )
     }
 }
@@ -48,6 +48,16 @@ impl Object {
                 }
             }
             fields.truncate(kept);
+            for index in 0..kept {
+                if fields[index].relocation.is_missing() {
+                    let subtraction = self.split_missing(id, &mut fields[index])?;
+                    fields.push(subtraction);
+                }
+            }
+            // Linkers expect the two halves of a pair to follow each other.
+            if fields.len() > kept {
+                fields.sort_by_key(|field| field.offset);
+            }
             self.sections[id].relocations = fields;
         }
         for symbol in weak_references {
@@ -262,14 +272,29 @@ impl Object {
     fn fill(&mut self, section: SectionId, field: Field, number: i64) -> Result<Option<Field>> {
         let (number, section) =
             (number.wrapping_add(field.value.addend), &mut self.sections[section]);
-        if !field.relocation.fits(number) {
+        let bytes = section.window(field.offset, field.relocation.size.into())?;
+        if !(self.architecture.store)(field.relocation, number, bytes) {
             let (size, name) = (field.relocation.size, show(&section.key.name));
             return Err(Error::Invalid(format!(
                 "{number} does not fit a {size}-byte field in {name}"
             )));
         }
-        field.relocation.store(section.window(field.offset, field.relocation.size.into())?, number);
         Ok(None)
+    }
+
+    /// Turns `field`, if the target has no relocation for it, into one that adds its target; and
+    /// gives another that subtracts its own place.
+    fn split_missing(&mut self, section: SectionId, field: &mut Field) -> Result<Field> {
+        let Relocation { size, formula, .. } = field.relocation;
+        let pairs = self.architecture.differences.filter(|_| formula == Formula::Relative);
+        let Some([add, subtract]) = pairs.map(|pairs| pairs[size.ilog2() as usize]) else {
+            let why = format!("has a field of {size} bytes that no relocation can fill");
+            return Err(self.sections[section].key.refuse(&why));
+        };
+        let start = self.sections[section].symbol;
+        self.symbols[start].is_referenced = true;
+        field.relocation = add;
+        Ok(Field { relocation: subtract, value: Value::new(start, field.offset as i64), ..*field })
     }
 
     fn refuse(&self, what: &str, symbol: SymbolId, why: &str) -> Error {

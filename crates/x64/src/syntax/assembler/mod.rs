@@ -86,7 +86,7 @@ impl Syntax for Assembler {
         matching::assemble(&mnemonic, &readings, out)
     }
 
-    fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>) -> Result<bool> {
+    fn directive(&mut self, name: &str, cursor: &mut Cursor<'_>, _: &mut Buffer) -> Result<bool> {
         match name {
             ".intel_syntax" => {
                 cursor.eat_word("noprefix");
