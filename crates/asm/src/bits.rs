@@ -45,7 +45,8 @@ impl Bits {
     /// The word's bits for as much of `number` as it holds.
     #[inline]
     pub fn truncate(&self, number: i64) -> u32 {
-        let place = |&(high, low, at): &Run| ((number as u64 & ones(high, low)) >> low << at) as u32;
+        let place =
+            |&(high, low, at): &Run| ((number as u64 & ones(high, low)) >> low << at) as u32;
         self.runs.iter().map(place).fold(0, |word, run| word | run)
     }
 
@@ -66,8 +67,14 @@ mod tests {
 
     #[test]
     fn a_number_fits_if_it_is_in_range_and_aligned() {
-        assert_eq!([-66, -64, 3, 62, 64].map(|it| SPLIT.fits(it)), [false, true, false, true, false]);
-        assert_eq!([-1, 0, 7, 8].map(|it| Bits::unsigned(&[(2, 0, 5)]).pack(it)), [None, Some(0), Some(0xe0), None]);
+        assert_eq!(
+            [-66, -64, 3, 62, 64].map(|it| SPLIT.fits(it)),
+            [false, true, false, true, false]
+        );
+        assert_eq!(
+            [-1, 0, 7, 8].map(|it| Bits::unsigned(&[(2, 0, 5)]).pack(it)),
+            [None, Some(0), Some(0xe0), None]
+        );
     }
 
     #[test]

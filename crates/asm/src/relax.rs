@@ -154,7 +154,8 @@ impl Stream {
                     let Some(distance) = self.displacement(index, target, earlier, labels) else {
                         continue;
                     };
-                    let reaches = |form: &&BranchForm| form.reaches(distance - i64::from(form.origin));
+                    let reaches =
+                        |form: &&BranchForm| form.reaches(distance - i64::from(form.origin));
                     branch.forms.iter().find(reaches).unwrap_or(branch.longest()).size.into()
                 }
                 GapKind::Distance { from, to } => {
@@ -195,7 +196,12 @@ impl Stream {
     }
 
     /// Writes out the relaxed stream with its gaps filled.
-    pub fn assemble(&self, earlier: &[Stream], labels: Labels, target: &Architecture) -> Result<Chunk> {
+    pub fn assemble(
+        &self,
+        earlier: &[Stream],
+        labels: Labels,
+        target: &Architecture,
+    ) -> Result<Chunk> {
         let mut bytes = vec![0; self.bytes.len() + self.shifts[self.gaps.len()] as usize];
         let shifted = |&(gaps, fixup): &(u32, Fixup)| Fixup {
             offset: fixup.offset + self.shifts[gaps as usize],
@@ -273,11 +279,25 @@ mod tests {
     const SHORT_JUMP: u8 = 0xeb;
     const LONG_JUMP: u8 = 0xe9;
     static JUMP: [BranchForm; 2] = [
-        BranchForm { size: 2, origin: 2, reach: 8, field: 1, relocation: NEAR, write: |_, distance, bytes| bytes.copy_from_slice(&[SHORT_JUMP, distance as u8]) },
-        BranchForm { size: 5, origin: 5, reach: 32, field: 1, relocation: FAR, write: |_, distance, bytes| {
-            bytes[0] = LONG_JUMP;
-            bytes[1..].copy_from_slice(&distance.to_le_bytes());
-        } },
+        BranchForm {
+            size: 2,
+            origin: 2,
+            reach: 8,
+            field: 1,
+            relocation: NEAR,
+            write: |_, distance, bytes| bytes.copy_from_slice(&[SHORT_JUMP, distance as u8]),
+        },
+        BranchForm {
+            size: 5,
+            origin: 5,
+            reach: 32,
+            field: 1,
+            relocation: FAR,
+            write: |_, distance, bytes| {
+                bytes[0] = LONG_JUMP;
+                bytes[1..].copy_from_slice(&distance.to_le_bytes());
+            },
+        },
     ];
 
     static MACHINE: Architecture = Architecture {
@@ -315,8 +335,10 @@ mod tests {
         for (&(log2, destination, size), &label) in blocks.iter().zip(&labels) {
             buffer.align(log2);
             buffer.bind(label);
-            buffer
-                .branch(Branch { forms: &JUMP, code: 0 }, Target::Label(labels[destination % blocks.len()]));
+            buffer.branch(
+                Branch { forms: &JUMP, code: 0 },
+                Target::Label(labels[destination % blocks.len()]),
+            );
             buffer.fill(size, 0);
         }
         let code = buffer.finish().unwrap();

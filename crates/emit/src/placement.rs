@@ -167,10 +167,8 @@ impl Placement<'_> {
     }
 
     /// No-ops that are each as short as can be, so that a tool may jump to any of them.
-    pub fn patchable_prefix(self, bytes: u16) -> Vec<u8> {
-        let mut nops = vec![0; bytes.into()];
-        nops.chunks_mut(1).for_each(self.architecture.fill_with_nops);
-        nops
+    pub fn patchable_prefix(self, count: u16) -> Vec<u8> {
+        self.architecture.nop.repeat(count.into())
     }
 
     /// The functions to run at start-up and at exit, each with its section.

@@ -186,7 +186,10 @@ fn is_unwind_table(section: &Section) -> bool {
 }
 
 fn may_be_first_half(formula: Formula) -> bool {
-    matches!(formula, Formula::FirstHalf | Formula::RelativeToEntry | Formula::RelativeToThreadLocalPair)
+    matches!(
+        formula,
+        Formula::FirstHalf | Formula::RelativeToEntry | Formula::RelativeToThreadLocalPair
+    )
 }
 
 fn has_stub(entry: &SymbolEntry) -> bool {
@@ -272,7 +275,8 @@ impl Linker<'_, '_> {
             if !value.is_some_and(|value| store(field.relocation, value, bytes)) {
                 let name = field.value.target.map_or(&[][..], |id| self.object.symbols.name(id));
                 let (kind, name) = (field.relocation.elf_type, show(name));
-                let what = format!("loading code that reaches {name} by a relocation of type {kind}");
+                let what =
+                    format!("loading code that reaches {name} by a relocation of type {kind}");
                 return Err(Error::Unsupported(what));
             }
         }
@@ -294,14 +298,17 @@ impl Linker<'_, '_> {
             }
             Formula::Relative | Formula::FirstHalf => (address, here),
             Formula::Page => {
-                return Some((address.wrapping_add_signed(addend) & PAGE).wrapping_sub(here & PAGE) as i64);
+                return Some(
+                    (address.wrapping_add_signed(addend) & PAGE).wrapping_sub(here & PAGE) as i64,
+                );
             }
             Formula::PageOfEntry => (self.entry(target, false) & PAGE, here & PAGE),
             Formula::Entry => (self.entry(target, false), 0),
             Formula::Added | Formula::Subtracted => {
                 let (mut old, size) = ([0; WORD], usize::from(field.relocation.size));
                 old[..size].copy_from_slice(self.program.memory.bytes(here - start, size));
-                let (old, term) = (i64::from_le_bytes(old), address.wrapping_add_signed(addend) as i64);
+                let (old, term) =
+                    (i64::from_le_bytes(old), address.wrapping_add_signed(addend) as i64);
                 let is_added = field.relocation.formula == Formula::Added;
                 let sum = if is_added { old.wrapping_add(term) } else { old.wrapping_sub(term) };
                 return Some(sum << (64 - 8 * size) >> (64 - 8 * size));

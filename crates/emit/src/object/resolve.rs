@@ -19,7 +19,13 @@ impl Section {
         !self.key.has(elf::SHF_MERGE)
             && matches!(
                 formula,
-                Absolute | SignedAbsolute | Relative | RelativeToStub | OffsetFromTable | Page | FirstHalf
+                Absolute
+                    | SignedAbsolute
+                    | Relative
+                    | RelativeToStub
+                    | OffsetFromTable
+                    | Page
+                    | FirstHalf
             )
     }
 }

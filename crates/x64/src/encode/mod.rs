@@ -120,14 +120,18 @@ impl Sink for Buffer {
 #[inline]
 pub(crate) fn branch_forms(condition: Option<Condition>) -> Branch {
     static JUMP: [BranchForm; 2] = [
-        branch_form(1, relocations::PC8, |_, distance, bytes| bytes.copy_from_slice(&[0xeb, distance as u8])),
+        branch_form(1, relocations::PC8, |_, distance, bytes| {
+            bytes.copy_from_slice(&[0xeb, distance as u8])
+        }),
         branch_form(1, relocations::PLT32, |_, distance, bytes| {
             let [a, b, c, d] = distance.to_le_bytes();
             bytes.copy_from_slice(&[0xe9, a, b, c, d]);
         }),
     ];
     static CONDITIONAL: [BranchForm; 2] = [
-        branch_form(1, relocations::PC8, |code, distance, bytes| bytes.copy_from_slice(&[0x70 + code as u8, distance as u8])),
+        branch_form(1, relocations::PC8, |code, distance, bytes| {
+            bytes.copy_from_slice(&[0x70 + code as u8, distance as u8])
+        }),
         branch_form(2, relocations::PLT32, |code, distance, bytes| {
             let [a, b, c, d] = distance.to_le_bytes();
             bytes.copy_from_slice(&[0x0f, 0x80 + code as u8, a, b, c, d]);
@@ -140,7 +144,11 @@ pub(crate) fn branch_forms(condition: Option<Condition>) -> Branch {
 }
 
 /// An opcode of `field` bytes, followed by the distance from the instruction's end.
-const fn branch_form(field: u8, relocation: sedge_asm::Relocation, write: fn(u32, i32, &mut [u8])) -> BranchForm {
+const fn branch_form(
+    field: u8,
+    relocation: sedge_asm::Relocation,
+    write: fn(u32, i32, &mut [u8]),
+) -> BranchForm {
     let size = field + relocation.size;
     BranchForm { size, origin: size, reach: 8 * relocation.size, field, relocation, write }
 }

@@ -324,7 +324,7 @@ fn write(
         let is_rip_relative = usual == Some(relocations::PC32);
         match value.as_constant() {
             Some(number) if is_rip_relative => {
-                relocations::PC32.store(&mut bytes[offset..], number)
+                relocations::PC32.store(number, &mut bytes[offset..]);
             }
             Some(_) => {}
             None => {
