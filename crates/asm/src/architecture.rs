@@ -22,10 +22,14 @@ pub struct Architecture {
     /// What follows a name in assembly to ask for its stub.
     pub stub_suffix: &'static str,
     /// The relocation that stores a thread-local variable's offset in its block in 8 bytes, and
-    /// what follows a name in assembly to ask for that.
-    pub thread_local_offset: (Relocation, &'static str),
+    /// what follows a name in assembly to ask for that; unless linkers take none in debug information.
+    pub thread_local_offset: Option<(Relocation, &'static str)>,
     /// Rewrites users' assembly so that the system's assembler reads it as Sedge's own does.
     pub adapt_assembly: fn(&[u8]) -> Vec<u8>,
+    /// What a file of assembly starts with.
+    pub preamble: &'static str,
+    /// The name of the local symbol that marks where instructions start, if the ABI has one.
+    pub code_mark: Option<&'static str>,
     /// The directive that enters the other syntax, if there is one.
     pub alternate_syntax: &'static str,
     /// Fills the bytes with instructions that do nothing.
@@ -34,11 +38,13 @@ pub struct Architecture {
     pub nop: &'static [u8],
     /// The alignment of a function that states none and is not to be small.
     pub function_align: u64,
+    /// That of any code.
+    pub least_function_align: u64,
     pub frames: FrameRules,
     /// The ELF flag of sections that may lie further than 2 GiB from the code.
     pub far_section_flag: u64,
     /// The type of the GNU property whose bit 0 promises marked branch targets, and whose bit 1
-    /// promises code fit for a shadow stack.
+    /// promises protected return addresses.
     pub protection_property: u32,
     /// Code that jumps to the address held in the 8 bytes that follow it; a multiple of 8 long.
     pub stub: &'static [u8],

@@ -32,7 +32,7 @@ impl Bits {
     /// Whether the word can hold all of `number`.
     #[inline]
     pub const fn fits(&self, number: i64) -> bool {
-        let bias = (self.is_signed as u64) << self.kept.ilog2();
+        let bias = (self.is_signed as u64) << (self.kept | 1).ilog2();
         (number as u64).wrapping_add(bias) & !self.kept == 0
     }
 

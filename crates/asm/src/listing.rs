@@ -218,6 +218,7 @@ impl Output for Listing<'_> {
             Unwind::Restored(register) => write!(self, "\t.cfi_restore {register}"),
             Unwind::SameValue(register) => write!(self, "\t.cfi_same_value {register}"),
             Unwind::Undefined(register) => write!(self, "\t.cfi_undefined {register}"),
+            Unwind::ToggleSigned => self.text("\t.cfi_negate_ra_state"),
             Unwind::RememberState => self.text("\t.cfi_remember_state"),
             Unwind::Escape(byte) => write!(self, "\t.cfi_escape {byte}"),
             Unwind::RestoreState => self.text("\t.cfi_restore_state"),

@@ -80,6 +80,8 @@ pub enum Unwind {
     Restored(u16),
     SameValue(u16),
     Undefined(u16),
+    /// The return address is signed if it was not, and plain if it was.
+    ToggleSigned,
     RememberState,
     RestoreState,
     /// The next byte of a DWARF instruction that assembly spells out.

@@ -103,6 +103,10 @@ pub struct CodeFlags {
     #[arg(long, value_name = "CPU", help_heading = "Target")]
     mcpu: Option<String>,
 
+    /// The ABI on RISC-V: lp64d, lp64f or lp64 [default: the module's, or lp64d]
+    #[arg(long, value_name = "ABI", help_heading = "Target")]
+    target_abi: Option<String>,
+
     /// Features to add or take away, as in +avx2,-fma
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Target")]
     mattr: Vec<String>,
@@ -322,6 +326,7 @@ impl CodeFlags {
         (options.middle_end, options.remarks) = (self.opt, self.remarks);
         options.triple = self.mtriple.clone();
         options.cpu = self.mcpu.clone();
+        options.abi = self.target_abi.clone();
         options.features = self.mattr.join(",");
         options.relocation_model = self.relocation_model.map(|model| match model {
             RelocationModel::Static | RelocationModel::DynamicNoPic => {

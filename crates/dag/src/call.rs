@@ -75,12 +75,20 @@ pub struct AbiValue {
     pub whole: Type,
     /// Which part of that whole this is, lowest first.
     pub part: u16,
+    /// How many of the next parameters are the rest of the array that this one is a member of.
+    pub following: u8,
 }
 
 impl AbiValue {
     /// An ordinary value of the type.
     pub fn new(ty: Type) -> Self {
         Self { ty, whole: ty, ..Self::default() }
+    }
+
+    /// A parameter of one of the runtime's routines. Some ABIs have every `int` sign-extended.
+    pub fn of_routine(ty: Type) -> Self {
+        let extension = if ty == Type::I32 { Extension::Sign } else { Extension::None };
+        Self { extension, ..Self::new(ty) }
     }
 }
 

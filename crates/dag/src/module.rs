@@ -69,7 +69,7 @@ pub struct Options {
     pub bind_runtime_eagerly: bool,
     /// Whether the targets of indirect branches are marked as such.
     pub protect_branches: bool,
-    /// Whether the code is fit for a shadow stack.
+    /// Whether return addresses are protected: by a shadow stack, or by being signed.
     pub protect_returns: bool,
     /// The stack alignment at calls, where it is not the target's own.
     pub stack_align: Option<u32>,
@@ -86,6 +86,8 @@ pub struct Options {
     pub trap_unreachable: bool,
     /// The syntax in which instructions are printed.
     pub assembly_dialect: crate::AsmDialect,
+    /// The name of the ABI, on a target that has several; empty for the usual one.
+    pub abi: String,
 }
 
 /// Where the value of stack canaries is kept, as far as that is not the target's own choice.
@@ -311,7 +313,10 @@ pub struct FunctionInfo {
     pub no_implicit_float: bool,
     /// Whether the entry is left unmarked under branch protection.
     pub is_untracked: bool,
-    /// How many bytes of no-ops stand just before the symbol, for a tool to overwrite.
+    /// Whether the targets of indirect branches are marked here, whatever the module does.
+    pub marks_branch_targets: bool,
+    pub signing: Signing,
+    /// How many no-ops stand just before the symbol, for a tool to overwrite.
     pub patchable_prefix: u16,
     /// How many stand at the entry.
     pub patchable_entry: u16,
@@ -355,6 +360,16 @@ pub enum FramePointer {
     None,
     NonLeaf,
     All,
+}
+
+/// When a function signs its return address, on a target that can.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Signing {
+    #[default]
+    Never,
+    /// If it keeps the address in memory.
+    IfSaved,
+    Always,
 }
 
 /// When a function checks a canary before it returns.

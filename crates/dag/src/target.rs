@@ -42,6 +42,9 @@ pub trait TargetInfo {
     /// first operand (`Type::NONE` if it has none).
     fn is_legal(&self, op: Op, result: Type, operand: Type) -> bool;
 
+    /// The type of C's `long double`, which decides the names of the library's functions.
+    fn long_double(&self) -> Type;
+
     /// The intrinsic with this LLVM name.
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic>;
 

@@ -16,6 +16,10 @@ impl TargetInfo for Narrow {
         result == Type::I32 && op != Op::Rotl
     }
 
+    fn long_double(&self) -> Type {
+        Type::F80
+    }
+
     fn intrinsic(&self, _: &[u8]) -> Option<Intrinsic> {
         None
     }

@@ -193,6 +193,7 @@ impl CfaOffsets {
             Unwind::Restored(register) => Instruction::Restore(Register(register)),
             Unwind::SameValue(register) => Instruction::SameValue(Register(register)),
             Unwind::Undefined(register) => Instruction::Undefined(Register(register)),
+            Unwind::ToggleSigned => Instruction::NegateRaState,
             Unwind::RememberState => Instruction::RememberState,
             Unwind::RestoreState => Instruction::RestoreState,
         })

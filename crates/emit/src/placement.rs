@@ -193,8 +193,13 @@ impl Placement<'_> {
     pub fn alignment(self, symbol: Symbol, section: &SectionKey) -> u64 {
         let data = &self.module.symbols[symbol];
         let least = match &data.definition {
-            Definition::Function(info) if info.optimize_size || info.minimize_size => 1,
-            Definition::Function(_) if data.section.is_some() && data.align != 0 => 1,
+            Definition::Function(info)
+                if info.optimize_size
+                    || info.minimize_size
+                    || data.section.is_some() && data.align != 0 =>
+            {
+                self.architecture.least_function_align
+            }
             Definition::Function(_) => self.architecture.function_align,
             _ => section.entry_size.max(1),
         };

@@ -1,12 +1,13 @@
 //! The rule language of `docs/rules.md`: parsing, checking, and generating Rust at build time.
 //!
 //! [`parse()`] gives the rules as a [syntax tree](ast) with every definition expanded, which is all
-//! that [`generate()`], or a prover, needs to know of them.
+//! that [`generate()`], or a prover, needs to know of them. Instruction [tables](table) are read here too.
 
 pub mod ast;
 mod generate;
 mod operations;
 mod parse;
+pub mod table;
 #[cfg(test)]
 mod tests;
 
@@ -40,11 +41,15 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// The `.rules` files of `folder`, in the order of their names.
 pub fn read_folder(folder: &Path) -> Result<Vec<Source>> {
+    read_files(folder, "rules")
+}
+
+fn read_files(folder: &Path, wanted: &str) -> Result<Vec<Source>> {
     let failed = |error| Error::File(folder.into(), error);
     let mut sources = Vec::new();
     for entry in fs::read_dir(folder).map_err(failed)? {
         let path = entry.map_err(failed)?.path();
-        if path.extension().is_some_and(|extension| extension == "rules") {
+        if path.extension().is_some_and(|extension| extension == wanted) {
             let text =
                 fs::read_to_string(&path).map_err(|error| Error::File(path.clone(), error))?;
             sources.push(Source { name: path.display().to_string(), text });
@@ -57,10 +62,15 @@ pub fn read_folder(folder: &Path) -> Result<Vec<Source>> {
 /// The whole job of a build script: compiles the rules of `folder` to `rules.rs` in Cargo's output
 /// folder, or ends the build with a message.
 pub fn build(kind: Kind, folder: &str) {
+    write_output(folder, "rules.rs", || generate(kind, &parse(&read_folder(folder.as_ref())?)?));
+}
+
+/// Writes what `make` makes of `folder` to the file `name` in Cargo's output folder.
+fn write_output(folder: &str, name: &str, make: impl Fn() -> Result<String>) {
     println!("cargo::rerun-if-changed={folder}");
     let compile = || {
-        let code = generate(kind, &parse(&read_folder(folder.as_ref())?)?)?;
-        let path = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("rules.rs");
+        let code = make()?;
+        let path = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join(name);
         fs::write(&path, code).map_err(|error| Error::File(path, error))
     };
     if let Err(error) = compile() {

@@ -141,7 +141,9 @@ impl<'a> Compiler<'a> {
     fn gather_object(&self, opened: Opened<'_>) -> Result<sedge_emit::Object, Error> {
         let (name, module, family) = (opened.name, &opened.module, opened.family);
         let mut builder = self.step(name, "emit", || {
-            let mut builder = ObjectBuilder::new(module, family.architecture);
+            let flags = opened.targets.iter().map(|target| target.elf_flags(&module.options));
+            let flags = flags.fold(0, |all, flags| all | flags);
+            let mut builder = ObjectBuilder::new(module, family.architecture, flags);
             if !module.assembly.is_empty() {
                 builder.add_assembly(&assemble_module(module, &*(family.target)("", ""))?)?;
             }
@@ -174,6 +176,11 @@ impl<'a> Compiler<'a> {
             module.bisection = self.options.bisect_limit.map(Bisection::new);
             if let Some(explanation) = &self.explanation {
                 explanation.begin(&mut module, name)?;
+            }
+            let abi = module.options.abi.as_str();
+            if !abi.is_empty() && !family.abis.contains(&abi) {
+                let message = format!("{name}: the ABI `{abi}` is not supported on this target");
+                return Err(Error::new(ErrorKind::Unsupported, message));
             }
             let targets = module.cpus.values().map(|cpu| (family.target)(&cpu.name, &cpu.features));
             let (targets, program) = (targets.collect(), sedge_opt::Program::default());

@@ -164,6 +164,7 @@ impl Compiler<'_> {
             strict_dwarf: options.strict_dwarf,
             guarantee_tail_calls: options.guarantee_tail_calls,
             trap_unreachable: options.trap_unreachable,
+            abi: options.abi.clone().unwrap_or_default(),
             ..module::Options::default()
         }
     }

@@ -20,6 +20,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Features to add to each function's or take away, as in `+avx2,-fma`.
     pub features: String,
+    /// The ABI, in place of the module's, on a target that has several: `lp64d`, `lp64f` or `lp64`.
+    pub abi: Option<String>,
     /// If unset, code is position-independent if the input is trees, or has a `PIC Level`.
     pub relocation_model: Option<RelocationModel>,
     /// In place of the module's.

@@ -3,14 +3,14 @@
 //! An `i1` is a condition: it is made by compares and logic, and never loaded, stored or passed.
 //! The 16-bit floats and `f128` are only carried in vector registers.
 
+use sedge_codegen::abi::Builtin;
 use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
     AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Graph, Intrinsic, Module, Op,
-    Signature, TargetInfo, Type, Value,
+    TargetInfo, Type, Value,
 };
 
-use crate::special::Builtin;
 use crate::{Features, X64, abi, reg, vector};
 
 /// LLVM's numbers for memory relative to `gs` and `fs`.
@@ -72,6 +72,10 @@ impl TargetInfo for X64 {
         }
     }
 
+    fn long_double(&self) -> Type {
+        Type::F80
+    }
+
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic> {
         Builtin::named(name).or_else(|| vector::intrinsic(self, name))
     }
@@ -101,7 +105,7 @@ impl TargetInfo for X64 {
     }
 
     fn check_runtime(&self, runtime: &Runtime) -> sedge_dag::Result<()> {
-        abi::client::check(runtime)
+        abi::PLATFORM.check_runtime(runtime)
     }
 
     fn address_space(&self, llvm_space: u32) -> u8 {
@@ -147,16 +151,12 @@ impl Lowering for X64 {
         convention: Convention,
         results: &[AbiValue],
     ) -> bool {
-        let signature = Signature { convention, results: results.into(), ..Signature::default() };
-        abi::results_fit_registers(&module.runtime, &signature)
+        let rules = abi::conventions::rules(convention);
+        abi::PLATFORM.results_fit(rules, &module.runtime, convention, results)
     }
 
     fn extended_type(&self, is_result: bool) -> Type {
         if is_result { Type::I8 } else { Type::I32 }
-    }
-
-    fn long_double(&self) -> Type {
-        Type::F80
     }
 
     fn max_atomic_bits(&self) -> u32 {

@@ -27,6 +27,10 @@ impl Machine for X64 {
         reg::name(reg, 8)
     }
 
+    fn loop_align_log2(&self) -> u8 {
+        4
+    }
+
     fn fold_slot(&self, inst: &Inst, operands: u8, slot: Slot, size: u8) -> Option<Inst> {
         if has_address(inst, operands) {
             return None;

@@ -1,15 +1,7 @@
 //! The registers: the integer ones are numbered 0 to 15 as in encodings, and `xmm0` to `xmm15` follow.
 
 use sedge_codegen::mir::{Reg, RegSet};
-
-macro_rules! registers {
-    ($first:literal: $($name:ident)*) => { registers!(@next $first, $($name)*); };
-    (@next $number:expr, $name:ident $($rest:ident)*) => {
-        pub const $name: Reg = Reg::physical($number);
-        registers!(@next $number + 1, $($rest)*);
-    };
-    (@next $number:expr,) => {};
-}
+use sedge_codegen::registers;
 
 registers!(0: RAX RCX RDX RBX RSP RBP RSI RDI R8 R9 R10 R11 R12 R13 R14 R15);
 registers!(16: XMM0 XMM1 XMM2 XMM3 XMM4 XMM5 XMM6 XMM7);

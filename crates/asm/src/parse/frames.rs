@@ -26,6 +26,7 @@ impl Parser<'_> {
             }
             "endproc" => Unwind::End,
             "signal_frame" => Unwind::SignalFrame,
+            "negate_ra_state" => Unwind::ToggleSigned,
             "remember_state" => Unwind::RememberState,
             "restore_state" => Unwind::RestoreState,
             "def_cfa" => Unwind::Cfa(self.register(cursor)?, self.offset(cursor)?),

@@ -40,8 +40,8 @@ use fail;
 
 /// A target's half of the assembler.
 pub trait Syntax {
-    /// The character that starts a comment, as `//` also does.
-    fn comment(&self) -> u8;
+    /// The character that starts a comment, as `//` also does, and `#` at a statement's start.
+    fn comment(&self) -> Option<u8>;
 
     /// Assembles the instruction that the cursor is at, and reads to its end.
     fn instruction(&mut self, cursor: &mut Cursor<'_>, out: &mut Buffer) -> Result<()>;

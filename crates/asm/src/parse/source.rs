@@ -11,11 +11,13 @@ pub(super) struct Statement {
 }
 
 /// The statements of `source`, in which `comment` starts a comment.
-pub(super) fn split(source: &[u8], comment: u8) -> Result<Vec<Statement>> {
+pub(super) fn split(source: &[u8], comment: Option<u8>) -> Result<Vec<Statement>> {
     let mut rest = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     let (mut statements, mut text, mut line) = (Vec::new(), Vec::new(), 1);
     loop {
-        let is_comment = rest.first() == Some(&comment) || rest.starts_with(b"//");
+        let is_comment = rest.first() == comment.as_ref()
+            || rest.starts_with(b"//")
+            || rest.starts_with(b"#") && text.trim_ascii().is_empty();
         let length = match rest {
             [] | [b'\n' | b';', ..] => {
                 if let trimmed @ [_, ..] = text.trim_ascii() {

@@ -42,8 +42,8 @@ static TOY: Architecture = Architecture {
 struct Toy;
 
 impl Syntax for Toy {
-    fn comment(&self) -> u8 {
-        b'#'
+    fn comment(&self) -> Option<u8> {
+        Some(b'#')
     }
 
     fn instruction(&mut self, cursor: &mut Cursor<'_>, out: &mut Buffer) -> Result<()> {

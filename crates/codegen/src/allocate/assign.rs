@@ -68,6 +68,7 @@ pub(super) struct Assignment {
     /// The registers that may be handed out, by class.
     allowed: [RegSet; 3],
     allowed_for_roots: RegSet,
+    allowed_for_wide: RegSet,
     /// The callee-saved registers that nothing uses yet, and so cost a save and a restore.
     pub untouched: RegSet,
     /// For each instruction, one more than the web that is its memory operand, or zero.
@@ -105,6 +106,9 @@ impl Assignment {
             if class == RegClass::Int {
                 let all = all - function.runtime.shunned_by_roots;
                 self.allowed_for_roots = if is_thinned { few_of(all, function) } else { all };
+            } else {
+                let all = all - function.partly_preserved;
+                self.allowed_for_wide = if is_thinned { few_of(all, function) } else { all };
             }
         }
         let budget = SPLITTING_BUDGET.0 * program.insts.len() + SPLITTING_BUDGET.1;
@@ -120,7 +124,11 @@ impl Assignment {
     /// The registers that `web` may have.
     #[inline]
     pub fn allowed_for(&self, web: &Web) -> RegSet {
-        if web.is_root { self.allowed_for_roots } else { self.allowed(web.class) }
+        match web {
+            Web { is_root: true, .. } => self.allowed_for_roots,
+            Web { class: RegClass::Vector, size: 9.., .. } => self.allowed_for_wide,
+            _ => self.allowed(web.class),
+        }
     }
 
     /// The register that holds `web` at `point`, or `Reg::NONE`.

@@ -21,7 +21,7 @@ pub(crate) use outline::Outliner;
 use sedge_dag::debug::{CallSite, Locator, Note, Stay, Step};
 use sedge_dag::{Location, Slot, SourceLocation, Span, Value};
 
-use crate::convention::Place;
+use crate::abi::convention::Place;
 use crate::mir::{Block, Inst, Reg};
 
 /// What ties one function's machine code to its source.

@@ -4,7 +4,7 @@ use sedge_dag::debug::{Note, Operand, Step};
 use sedge_dag::{Graph, Op, Role, Value};
 
 use super::{Input, Tracked, Tracking};
-use crate::convention::Place;
+use crate::abi::convention::Place;
 use crate::mir::{Function, Reg, VirtualReg};
 
 struct Finder<'a, F> {

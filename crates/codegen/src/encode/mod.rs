@@ -38,6 +38,19 @@ pub trait Encode: Machine {
     /// Appends `inst` as whole lines of assembly.
     fn print(&self, inst: &Inst, context: &Context<'_>, out: &mut Listing<'_>) -> Result<()>;
 
+    /// Whether printing needs [`Context::distance`], as assemblers do not lengthen all branches.
+    fn measures_branches(&self) -> bool {
+        false
+    }
+
+    /// Appends the directives that let an assembler take the instructions of this processor.
+    fn print_features(&self, _out: &mut Listing<'_>) {}
+
+    /// What code for this processor adds to the flags in an ELF header.
+    fn elf_flags(&self, _options: &Options) -> u32 {
+        0
+    }
+
     /// Appends assembly that stands outside any function.
     fn assemble(&self, source: &[u8], out: &mut Buffer) -> Result<()>;
 
@@ -95,6 +108,8 @@ struct Anchors {
     table_labels: SecondaryMap<Block, Option<Label>>,
     /// The blocks whose jump tables have been referred to.
     tables: Vec<(Block, Label)>,
+    /// For text, where each block would start and end in machine code, if the target asks for that.
+    extents: SecondaryMap<Block, [u32; 2]>,
 }
 
 impl Context<'_> {
@@ -111,6 +126,13 @@ impl Context<'_> {
                 self.anchors.table_labels[block].map_or(Target::None, Target::Label)
             }
         }
+    }
+
+    /// The most bytes that may lie between this block and the one that is the `destination`.
+    pub fn distance(&self) -> u32 {
+        let there = self.anchors.extents[Block::new(self.destination.index())][0];
+        let [start, end] = self.anchors.extents[self.block];
+        start.abs_diff(there).max(end.abs_diff(there))
     }
 
     /// The label of the block to which this block's edge number `edge` leads.
@@ -160,7 +182,19 @@ impl Encoder {
         target: &T,
         names: &[Box<[u8]>],
     ) -> Result<Text> {
+        self.anchors.extents.clear();
+        // Inline assembly that only the system's assembler knows leaves all branches short.
+        if target.measures_branches()
+            && let Ok(code) = self.encode(input, target)
+        {
+            let mut end = code.chunks[0].bytes.len() as u32;
+            for &block in input.mir.layout.iter().rev() {
+                let start = code.labels[block_label(block)].map_or(end, |place| place.offset);
+                self.anchors.extents[block] = [start, std::mem::replace(&mut end, start)];
+            }
+        }
         let mut out = Listing::new(names, input.function.as_u32());
+        target.print_features(&mut out);
         out.is_alternate =
             input.module.options.assembly_dialect == sedge_dag::AsmDialect::Alternate;
         let stack_map =

@@ -23,6 +23,8 @@ pub(super) fn restate(
         let rules = &target.architecture().frames;
         let column = rules.return_address;
         out.unwind(match new.return_address {
+            _ if old.return_address == ReturnAddress::Signed => Unwind::ToggleSigned,
+            ReturnAddress::Signed => Unwind::ToggleSigned,
             ReturnAddress::Moved => Unwind::Saved(column, frame.moved_return_address),
             ReturnAddress::In(reg) => Unwind::InRegister(column, target.dwarf_register(reg)),
             // GCC's unwinder takes a restored column to be unchanged, whatever it was at first.

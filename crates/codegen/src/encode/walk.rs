@@ -227,7 +227,9 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
     #[cold]
     fn patchable_entry(&mut self, body: &'a [Inst]) -> Result<&'a [Inst]> {
         // The mark that admits indirect calls must stay first.
-        let is_marked = self.context.module.options.protect_branches && !self.info.is_untracked;
+        let is_protected =
+            self.context.module.options.protect_branches || self.info.marks_branch_targets;
+        let is_marked = is_protected && !self.info.is_untracked;
         let (mark, rest) = body.split_at(usize::from(is_marked));
         mark.iter().try_for_each(|inst| self.inst(inst))?;
         let nop_size = self.target.architecture().nop.len();
@@ -238,7 +240,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
                 Expression::new(Target::Label(block_label(Block::ENTRY)), -prefix - prologue)
             }
         };
-        let mut nops = vec![0; usize::from(self.info.patchable_entry) * nop_size];
+        let mut nops = self.target.architecture().nop.repeat(self.info.patchable_entry.into());
         (self.target.architecture().fill_with_nops)(&mut nops);
         self.out.bytes(&nops);
         self.out.switch_to(Section::PatchSites);

@@ -6,6 +6,7 @@
 //! slot, and every block knows the unwind rule that it starts under.
 
 mod lifetimes;
+mod marks;
 mod renaming;
 mod runtime;
 mod slots;
@@ -21,6 +22,7 @@ use crate::mir::{
     UnwindRule, Whereabouts,
 };
 pub use lifetimes::LifetimeMarker;
+pub use marks::Marks;
 use renaming::Renamer;
 use slots::{Extent, SlotLayout};
 use survey::Summary;
@@ -48,7 +50,7 @@ pub struct Needs {
     pub base_pointer: Option<Reg>,
     /// A register that holds no argument. It is not reserved.
     pub scratch: Reg,
-    /// The slot that every exit has compared with the guard value, leaving the result in the flags.
+    /// The slot that every exit has compared with the guard value.
     pub canary: Option<Slot>,
     /// Whether the stack pointer moves within the body.
     pub is_dynamic: bool,
@@ -68,6 +70,11 @@ pub struct StackRules {
     pub entry_bytes: u32,
     /// How far below the stack pointer a function that makes no call may keep data.
     pub red_zone: u32,
+    /// What the stack pointer is a multiple of even in a function that makes no call.
+    pub least_align: u32,
+    /// Whether instructions reach as far below a base register as above it. If not, slots are
+    /// counted from the stack pointer wherever that stays put.
+    pub reaches_down: bool,
 }
 
 /// The top of a frame, where the target saves registers.
@@ -85,6 +92,7 @@ pub struct SaveArea {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frame {
     pub needs: Needs,
+    pub makes_calls: bool,
     /// The registers to save, apart from the frame pointer.
     pub saved: RegSet,
     pub save_area: SaveArea,
@@ -272,7 +280,8 @@ impl Framer {
         if makes_calls || needs.is_dynamic {
             outgoing.align = needs.outgoing_align.max(needs.stack_align).into();
         }
-        let locals = self.slots.place(function, outgoing, needs.frame_pointer.is_some());
+        let from_top = needs.frame_pointer.is_some() && (rules.reaches_down || needs.is_dynamic);
+        let locals = self.slots.place(function, outgoing, from_top);
         if locals.size.saturating_add(locals.align) > MAX_FRAME_BYTES {
             return Err(Error::Unsupported("a stack frame of 2 GiB or more".to_owned()));
         }
@@ -285,7 +294,8 @@ impl Framer {
             ));
         }
 
-        let mut frame = Frame { needs, realign: realigns.then_some(align), ..Frame::default() };
+        let mut frame =
+            Frame { needs, makes_calls, realign: realigns.then_some(align), ..Frame::default() };
         frame.needs.base_pointer = needs.base_pointer.filter(|_| realigns);
         let growth = locals.size + if realigns { align.into() } else { 0 };
         let whole_steps = |bytes: u32| (bytes.min(MAX_PROBE_INTERVAL) / 16).max(1) * 16;
@@ -307,7 +317,7 @@ impl Framer {
         frame.save_area = target.place_saves(subject, &frame, &mut function.unwind);
 
         let depth = (frame.save_area.bytes + locals.size as u32)
-            .next_multiple_of(align.min(needs.stack_align));
+            .next_multiple_of(align.min(needs.stack_align).max(rules.least_align));
         let has_red_zone = !(makes_calls || needs.is_dynamic || realigns || info.no_red_zone);
         let red_zone = if has_red_zone { rules.red_zone } else { 0 };
         frame.size = depth.saturating_sub(red_zone).max(frame.save_area.pushed_bytes);
@@ -318,7 +328,8 @@ impl Framer {
         };
         (frame.slot_base, frame.bottom) = match frame.realign {
             Some(_) => (frame.needs.base_pointer.unwrap_or(rules.stack_pointer), 0),
-            None => (base, i64::from(offset) - i64::from(depth)),
+            None if from_top => (base, i64::from(offset) - i64::from(depth)),
+            None => (rules.stack_pointer, i64::from(frame.size) - i64::from(depth)),
         };
         let unwind = &mut function.unwind;
         (unwind.framed.base, unwind.framed.offset) = (base, offset as i32);

@@ -10,9 +10,6 @@ use sedge_dag::flow::Flow;
 
 use crate::mir::{Block, Function, Inst, Machine, Opcode, Traits};
 
-/// Hot loops start at a multiple of two to this power.
-const LOOP_ALIGN_LOG2: u8 = 4;
-
 /// What to lay out for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -53,7 +50,7 @@ impl Layout {
         self.orderer.run(function, &self.flow);
         if !options.optimize_size {
             self.tails.duplicate(function, &self.flow.cfg, machine);
-            self.align_loops(function);
+            self.align_loops(function, machine.loop_align_log2());
         }
     }
 
@@ -103,7 +100,7 @@ impl Layout {
     }
 
     /// Aligns each block that hot jumps come back to, unless the padding would often be run.
-    fn align_loops(&mut self, function: &mut Function) {
+    fn align_loops(&mut self, function: &mut Function, log2: u8) {
         self.positions.clear();
         self.positions.resize(function.blocks.len(), u32::MAX);
         for position in 0..function.layout.len() {
@@ -117,7 +114,7 @@ impl Layout {
                     let falling_in =
                         edge_frequency(function, function.layout[top - 1], edge.target);
                     if data.frequency * edge.probability > (4.0 * falling_in).max(2.0) {
-                        function.blocks[edge.target].align_log2 = LOOP_ALIGN_LOG2;
+                        function.blocks[edge.target].align_log2 = log2;
                     }
                 }
             }

@@ -29,6 +29,9 @@ impl Rebuild<'_> {
         let (ty, access) = (accessed_type(operation), operation.access());
         let is_native =
             ty.bits() <= self.target.max_atomic_bits() && access.align() >= u64::from(ty.bytes());
+        if is_native && let Some(result) = self.target.atomic(self, operation) {
+            return result;
+        }
         if is_native && self.is_legal(operation) && ty.bits() <= 64 {
             return self.add_legal(operation);
         }
@@ -69,7 +72,7 @@ impl Rebuild<'_> {
     }
 
     /// Applies the access's [`RmwOp`] until no other thread has got in between; gives the old value.
-    fn exchange_loop(&mut self, address: Term, operand: Term, access: Access) -> Term {
+    pub fn exchange_loop(&mut self, address: Term, operand: Term, access: Access) -> Term {
         // A torn guess only costs one more round.
         let guess = self.load(operand.ty, address, 0, access.with_ordering(Ordering::NotAtomic));
         self.repeat(&[guess], 1.25, |this, carried| {
@@ -78,6 +81,64 @@ impl Rebuild<'_> {
             carried[0] = this.compare_exchange(address, old, new, access);
             this.icmp(IntCondition::Ne, carried[0], old)
         })[0]
+    }
+
+    /// Does a read-modify-write or a compare-and-exchange of one or two bytes on the aligned 32
+    /// bits around them.
+    pub fn atomic_within_word(&mut self, operation: &Operation<'_>) -> Term {
+        let (address, access) = (operation.operands[0], operation.access().with_align(4));
+        let word = self.binary_const(Op::And, address, -4);
+        let low = self.convert(Op::Trunc, Type::I32, address);
+        let offset = self.binary_const(Op::And, low, 3);
+        let shift = self.shift(Op::Shl, offset, 3);
+        let place = |this: &mut Self, narrow: Term| {
+            let wide = this.convert(Op::ZExt, Type::I32, narrow);
+            this.binary(Op::Shl, wide, shift)
+        };
+        let field = |this: &mut Self, wide: Term| {
+            let lowered = this.binary(Op::LShr, wide, shift);
+            this.convert(Op::Trunc, operation.ty, lowered)
+        };
+        let ones = self.signed_int(operation.ty, -1);
+        let mask = place(self, ones);
+        let others = self.not(mask);
+        let old = match (&operation.operands[1..], access.rmw_op()) {
+            (&[operand], rmw_op @ (RmwOp::And | RmwOp::Or | RmwOp::Xor)) => {
+                let mut bits = place(self, operand);
+                if rmw_op == RmwOp::And {
+                    bits = self.binary(Op::Or, bits, others);
+                }
+                self.perform(&operation.on(Type::I32, &[word, bits]).with_detail(access.detail()))
+            }
+            (operands, rmw_op) => {
+                let guess =
+                    self.load(Type::I32, word, 0, access.with_ordering(Ordering::NotAtomic));
+                self.repeat(&[guess], 1.25, |this, carried| {
+                    let kept = this.binary(Op::And, carried[0], others);
+                    let (old, new) = match *operands {
+                        [expected, new] => (expected, new),
+                        _ => {
+                            let old = field(this, carried[0]);
+                            (old, this.apply(rmw_op, old, operands[0]))
+                        }
+                    };
+                    let [expected, new] = [old, new].map(|narrow| {
+                        let bits = place(this, narrow);
+                        this.binary(Op::Or, kept, bits)
+                    });
+                    carried[0] = this.compare_exchange(word, expected, new, access);
+                    // A comparison has truly failed if only the bytes that it is about differ.
+                    let differences = this.binary(Op::Xor, carried[0], expected);
+                    let compared = if operands.len() == 2 {
+                        this.binary(Op::And, differences, others)
+                    } else {
+                        differences
+                    };
+                    this.icmp_const(IntCondition::Ne, compared, 0)
+                })[0]
+            }
+        };
+        field(self, old)
     }
 
     fn apply(&mut self, rmw_op: RmwOp, old: Term, operand: Term) -> Term {

@@ -48,8 +48,16 @@ impl Rebuild<'_> {
         let compares = matches!(op, Op::MemCompare | Op::MemEqual);
         let vector =
             self.target.copy_vector().filter(|_| !compares && !self.function.no_implicit_float);
-        let widest = vector.map_or(8, Type::bytes);
-        let chunks = self.constant(length).and_then(|n| plan(n, widest, access.is_plain(), limit));
+        let addresses = &operation.operands[..if op == Op::MemSet { 1 } else { 2 }];
+        let inferred =
+            addresses.iter().map(|address| self.builder.facts(address.value()).alignment());
+        access = access.with_align(access.align().max(inferred.min()?));
+        let mut widest = vector.map_or(8, Type::bytes);
+        if self.needs_alignment {
+            widest = access.align().min(widest.into()) as u32;
+        }
+        let may_overlap = access.is_plain() && !self.needs_alignment;
+        let chunks = self.constant(length).and_then(|n| plan(n, widest, may_overlap, limit));
         let Some(chunks) = chunks else {
             return Some(if access.forbids_call() || access.space() != 0 {
                 self.bulk_loop(op, first, second, length, access)?
@@ -57,10 +65,6 @@ impl Rebuild<'_> {
                 self.bulk_call(op, first, second, length)
             });
         };
-        let addresses = &operation.operands[..if op == Op::MemSet { 1 } else { 2 }];
-        let inferred =
-            addresses.iter().map(|address| self.builder.facts(address.value()).alignment());
-        access = access.with_align(access.align().max(inferred.min()?));
         match op {
             Op::MemSet => self.fill_chunks(first, second, &chunks, access),
             Op::MemEqual => return Some(self.chunks_equal(first, second, &chunks, access)),

@@ -7,8 +7,8 @@ use super::{Operation, Rebuild, Term};
 
 /// A target's say in how illegal operations become legal ones.
 ///
-/// Every target has `i1`, `i64` with its shifts, plain arithmetic and high products, and a register for each
-/// float format that it accepts, if only to carry the bits.
+/// Every target has `i1`, `i64` with its shifts, plain arithmetic and high products. A float format
+/// for which it has no register, if only to carry the bits, is held in words as an integer is.
 pub trait Lowering: VectorLowering {
     /// The target's own way to do a scalar `operation` that is not legal, asked for before the
     /// shared ways. It must give one for `VaArg` and `VaCopy` unless they are legal.
@@ -25,8 +25,16 @@ pub trait Lowering: VectorLowering {
     /// The integer to which a narrower argument or result is widened if it asks for an extension.
     fn extended_type(&self, is_result: bool) -> Type;
 
-    /// The type of C's `long double`, which decides the names of the library's functions.
-    fn long_double(&self) -> Type;
+    /// Whether a load or store is slow, or faults, unless it is aligned to its size.
+    fn needs_alignment(&self) -> bool {
+        false
+    }
+
+    /// The target's own way to do an aligned atomic `operation` of at most
+    /// [`Lowering::max_atomic_bits`], asked for before the shared ways.
+    fn atomic(&self, _rebuild: &mut Rebuild<'_>, _operation: &Operation<'_>) -> Option<Term> {
+        None
+    }
 
     /// The width of the widest `CompareExchange`. One of 128 bits is a node with the operands
     /// `(address, expected low, expected high, new low, new high)` and two projections.

@@ -56,6 +56,8 @@ pub struct Rebuild<'a> {
     part_lists: &'a mut PartLists,
     /// Bit `n - 1` is set if the integer of `n` bits is legal.
     legal_widths: u64,
+    /// What [`Lowering::needs_alignment`] says.
+    needs_alignment: bool,
     /// Where the function's results go, if not in registers.
     result_address: Option<Term>,
     /// Whether edges that are never taken may be dropped. In a cycle with several entries, that
@@ -92,6 +94,7 @@ impl Legalizer {
             function,
             part_lists: &mut self.part_lists,
             legal_widths: widths.map(|bits| 1 << (bits - 1)).sum(),
+            needs_alignment: target.needs_alignment(),
             result_address: None,
             is_reducible: true,
             error: None,

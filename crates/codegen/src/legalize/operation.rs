@@ -111,6 +111,7 @@ impl Rebuild<'_> {
             (op, _) if op.has_access() && op != Op::Fence && is_atomic(operation.detail) => {
                 Some(self.atomic(operation))
             }
+            (Op::Load | Op::Store, _) if self.needs_alignment => self.access_in_pieces(operation),
             _ => None,
         }
     }
@@ -127,11 +128,13 @@ impl Rebuild<'_> {
         let Operation { op, ty, flags, operands, .. } = *operation;
         let from = operation.operand_type();
         match (op, operands) {
-            (Op::Load, &[address]) if ty.is_int() => {
-                Some(self.load_integer(ty, address, operation.access()))
+            (Op::Load, &[address]) => {
+                let bits = self.load_integer(ty.as_int(), address, operation.access());
+                Some(self.bitcast(ty, bits))
             }
-            (Op::Store, &[address, value]) if value.ty.is_int() => {
-                self.store_integer(address, value, operation.access());
+            (Op::Store, &[address, value]) => {
+                let bits = self.bitcast(value.ty.as_int(), value);
+                self.store_integer(address, bits, operation.access());
                 Some(Term::NONE)
             }
             (Op::MemCopy | Op::MemMove | Op::MemSet | Op::MemCompare | Op::MemEqual, _) => {
@@ -148,6 +151,9 @@ impl Rebuild<'_> {
             }
             (Op::ZExt | Op::SExt | Op::AnyExt, &[a]) => Some(self.extend(op, ty, a)),
             (Op::Trunc, &[a]) => Some(self.truncate(ty, flags, a)),
+            (Op::Bitcast, &[a]) if self.layout(ty).count > 1 && !a.is_legal() => {
+                Some(self.retyped(ty, a))
+            }
             (Op::Bitcast, &[a]) => Some(self.bitcast_in_memory(ty, a)),
             (Op::FExt | Op::FNarrow | Op::SToF | Op::UToF, _)
             | (Op::FToS | Op::FToU | Op::FToSSat | Op::FToUSat, _) => {

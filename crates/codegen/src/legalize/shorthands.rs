@@ -48,8 +48,14 @@ impl Rebuild<'_> {
 
     /// The float with the encoding `bits`, in every lane.
     pub fn float(&mut self, ty: Type, bits: u128) -> Term {
-        let scalar = self.builder.float(ty.element(), bits);
-        self.splat(ty, Term::legal(ty.element(), scalar))
+        let element = ty.element();
+        let scalar = if self.is_legal_type(element) {
+            Term::legal(element, self.builder.float(element, bits))
+        } else {
+            let words = self.wide_int(element.as_int(), &[bits as u64, (bits >> 64) as u64], 0);
+            self.retyped(element, words)
+        };
+        self.splat(ty, scalar)
     }
 
     /// The value of any type whose bits are all zero.

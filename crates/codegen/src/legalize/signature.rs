@@ -49,7 +49,8 @@ impl Rebuild<'_> {
     #[inline]
     fn describe_parts(&self, value: &AbiValue, is_result: bool) -> impl Iterator<Item = AbiValue> {
         let Layout { part: ty, count } = self.passed_layout(value, is_result);
-        let model = AbiValue { ty, extension: Extension::None, ..*value };
+        let following = if count == 1 { value.following } else { 0 };
+        let model = AbiValue { ty, extension: Extension::None, following, ..*value };
         (0..count).map(move |part| AbiValue { part: part as u16, ..model })
     }
 
@@ -98,14 +99,14 @@ impl Rebuild<'_> {
     /// Appends the parts in which `term` is passed as `value`.
     #[inline]
     fn pass(&mut self, value: &AbiValue, is_result: bool, term: Term, parts: &mut Values) {
-        if term.is_legal() && term.ty.bits() >= 32 {
+        if term.is_legal() && term.ty.bits() >= 32 && value.extension == Extension::None {
             return parts.push(term.value());
         }
-        if term.ty.is_vector() {
+        if term.ty.is_vector() && !term.is_legal() {
             return parts.extend(vector::to_passed(self, term));
         }
-        if term.ty.is_float() {
-            return parts.push(term.value());
+        if !term.ty.is_int() {
+            return parts.extend(self.parts(term));
         }
         let extension = match value.extension {
             Extension::None => Op::AnyExt,
@@ -244,7 +245,7 @@ impl Rebuild<'_> {
         no_write: bool,
     ) -> Term {
         let signature = Signature {
-            params: arguments.iter().map(|argument| AbiValue::new(argument.ty)).collect(),
+            params: arguments.iter().map(|argument| AbiValue::of_routine(argument.ty)).collect(),
             results: (result != Type::NONE).then(|| AbiValue::new(result)).into_iter().collect(),
             ..Signature::default()
         };

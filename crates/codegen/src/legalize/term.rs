@@ -97,6 +97,12 @@ impl Rebuild<'_> {
         Term { ty, code }
     }
 
+    /// The parts of `term`, read as a `ty`.
+    pub(super) fn retyped(&mut self, ty: Type, term: Term) -> Term {
+        let parts = self.parts(term);
+        self.assemble(ty, &parts)
+    }
+
     /// The values that hold `term`, as they were assembled.
     #[inline]
     pub fn parts(&self, term: Term) -> Parts {
@@ -142,7 +148,7 @@ impl Rebuild<'_> {
 
     #[inline]
     pub fn layout(&self, ty: Type) -> Layout {
-        if self.is_legal_type(ty) || ty.is_float() {
+        if self.is_legal_type(ty) {
             Layout { part: ty, count: 1 }
         } else if ty.is_vector() {
             vector::layout(self, ty)

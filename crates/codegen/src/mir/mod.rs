@@ -62,6 +62,8 @@ pub struct Function {
     pub reserved: RegSet,
     /// Registers that the function must give back as it found them.
     pub callee_saved: RegSet,
+    /// Vector registers of which callees preserve only a word, so that no wider value gets one.
+    pub partly_preserved: RegSet,
     /// Whether some call may return twice, so that no two things may share a slot.
     pub returns_twice: bool,
     /// See [`Extra::asm_operands`].
@@ -137,6 +139,7 @@ impl Function {
         self.runtime_names.clear();
         self.reserved = RegSet::EMPTY;
         self.callee_saved = RegSet::EMPTY;
+        self.partly_preserved = RegSet::EMPTY;
         self.returns_twice = false;
         self.asm_operands.clear();
         self.lifetime_markers.clear();
@@ -233,6 +236,9 @@ pub trait Machine {
     fn allocatable(&self, class: RegClass) -> RegSet;
 
     fn register_name(&self, reg: Reg) -> &'static str;
+
+    /// Hot loops start at a multiple of two to this power.
+    fn loop_align_log2(&self) -> u8;
 
     /// `inst`, using the `size` bytes of `slot` in place of each operand whose bit is set in
     /// `operands`, if the target has such a form. It must read no more than the slot, and write all

@@ -3,6 +3,17 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
+/// Defines a constant for each of some physical registers, which are numbered from `first` on.
+#[macro_export]
+macro_rules! registers {
+    ($first:literal: $($name:ident)*) => { registers!(@next $first, $($name)*); };
+    (@next $number:expr, $name:ident $($rest:ident)*) => {
+        pub const $name: Reg = Reg::physical($number);
+        registers!(@next $number + 1, $($rest)*);
+    };
+    (@next $number:expr,) => {};
+}
+
 /// What kind of home a value needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegClass {
@@ -157,6 +168,13 @@ impl RegSet {
     #[inline]
     pub const fn first(self) -> Option<Reg> {
         if self.is_empty() { None } else { Some(Reg(self.0.trailing_zeros())) }
+    }
+
+    /// The members, highest number first.
+    pub fn iter_down(mut self) -> impl Iterator<Item = Reg> {
+        std::iter::from_fn(move || {
+            self.0.checked_ilog2().map(Reg).inspect(|&reg| self = self.without(reg))
+        })
     }
 
     /// The members, lowest number first.

@@ -25,6 +25,8 @@ pub enum ReturnAddress {
     /// At [`Unwind::moved_return_address`], out of the way of a tail call's arguments.
     Moved,
     In(Reg),
+    /// Signed, be it in the link register or at that register's home.
+    Signed,
 }
 
 /// What the frame pass tells the writer of unwind tables.
@@ -44,17 +46,19 @@ impl UnwindRule {
     /// The instruction that puts this rule in force.
     pub fn to_inst(self) -> Inst {
         let holder = match self.return_address {
-            ReturnAddress::Unmoved => Reg::NONE,
+            ReturnAddress::Unmoved | ReturnAddress::Signed => Reg::NONE,
             ReturnAddress::Moved => Reg::MEMORY,
             ReturnAddress::In(reg) => reg,
         };
-        let inst = Inst::new(Opcode::UNWIND, 0, &[self.base, holder]);
+        let is_signed = self.return_address == ReturnAddress::Signed;
+        let inst = Inst::new(Opcode::UNWIND, is_signed.into(), &[self.base, holder]);
         Inst { displacement: self.offset, ..inst.with_immediate(self.saved.0 as i64) }
     }
 
     /// The rule that an [`Opcode::UNWIND`] puts in force.
     pub fn from_inst(inst: &Inst) -> Self {
         let return_address = match inst.regs[1] {
+            Reg::NONE if inst.width != 0 => ReturnAddress::Signed,
             Reg::NONE => ReturnAddress::Unmoved,
             Reg::MEMORY => ReturnAddress::Moved,
             reg => ReturnAddress::In(reg),

@@ -2,10 +2,12 @@
 
 use cranelift_entity::EntityRef;
 use sedge_dag::flow::Flow;
+use sedge_dag::module::FunctionInfo;
 use sedge_dag::{Block, Effects, Flags, Graph, Location, Module, Op, Symbol, Value};
 
+use super::Address;
 use super::uses::ValueState;
-use crate::mir::{self, Inst, Reg};
+use crate::mir::{self, Anchor, Inst, Reg, Slot, SlotData};
 
 /// The bound on searches among neighbouring nodes.
 const NEAR: usize = 24;
@@ -18,6 +20,13 @@ pub struct Context<'a> {
     pub flow: &'a Flow,
     /// The function so far. Its instructions are added only by [`Context::emit`].
     pub mir: &'a mut mir::Function,
+    pub abi: crate::abi::State,
+    /// See [`Context::transit`].
+    transit: Option<Slot>,
+    /// The latest constants that hold addresses, by the low bits of their symbols' numbers.
+    recent_anchors: [(Anchor, Reg); 16],
+    /// For each value, on the targets that use this.
+    pub(crate) uppers: &'a mut Vec<crate::risc::Upper>,
     pub(super) values: &'a mut [ValueState],
     /// Whether [`ValueState::is_extended`] has been worked out.
     pub(super) knows_extended_params: bool,
@@ -35,7 +44,7 @@ impl<'a> Context<'a> {
         graph: &'a Graph,
         flow: &'a Flow,
         mir: &'a mut mir::Function,
-        values: &'a mut [ValueState],
+        (values, uppers): (&'a mut [ValueState], &'a mut Vec<crate::risc::Upper>),
     ) -> Self {
         Self {
             location_mask: if mir.tracking.is_on || module.trace.is_some() { u32::MAX } else { 0 },
@@ -44,12 +53,54 @@ impl<'a> Context<'a> {
             graph,
             flow,
             mir,
+            abi: Default::default(),
+            transit: None,
+            recent_anchors: Default::default(),
+            uppers,
             values,
             knows_extended_params: false,
             block: Block::ENTRY,
             root: Value::NONE,
             location: Location::default(),
         }
+    }
+
+    /// What shapes the code of the function being selected.
+    pub fn info(&self) -> &'a FunctionInfo {
+        self.module.function(self.function).expect("only functions are selected")
+    }
+
+    /// A new piece of the frame.
+    pub fn new_slot(&mut self, size: u64, align: u64) -> Slot {
+        self.mir.slots.push(SlotData { size, align, is_guarded: false })
+    }
+
+    /// Sixteen bytes of the frame that hold nothing from one node to the next.
+    pub fn transit(&mut self) -> Address {
+        let slot = self.transit.unwrap_or_else(|| self.new_slot(16, 8));
+        self.transit = Some(slot);
+        Address::anchored(Anchor::Slot(slot))
+    }
+
+    /// A constant register that holds the address of `anchor`: a recent one, or one that `maker` makes.
+    pub fn anchor_constant(&mut self, anchor: Anchor, maker: Inst) -> Reg {
+        let number = if let Anchor::Symbol(symbol) = anchor { symbol.index() } else { 0 };
+        let entry = &mut self.recent_anchors[number % 16];
+        if entry.0 != anchor {
+            *entry = (anchor, self.mir.new_constant(mir::RegClass::Int, 8, maker));
+        }
+        entry.1
+    }
+
+    pub fn has_floats_or_vectors(&self) -> bool {
+        let mut types = (0..self.graph.value_count()).map(|index| self.graph.ty(Value::new(index)));
+        types.any(|ty| ty.is_float() || ty.is_vector())
+    }
+
+    /// Whether `value` is a managed pointer that never moves.
+    pub fn is_managed_constant(&self, value: Value) -> bool {
+        let node = &self.graph[value];
+        node.op == Op::Manage && self.graph.home(node.operand(0)).is_none()
     }
 
     /// Tells whoever follows the function that `rule` has matched `value`.

@@ -4,13 +4,19 @@
 //! node. A node is selected only if it is an effect or some use has asked for its register; one
 //! that all its users folded costs nothing. Machine blocks are the graph's blocks, one to one.
 
+mod address;
 mod context;
 mod extension;
 mod forwarding;
+mod moves;
 mod uses;
 
+use std::ops::DerefMut;
+
+pub use address::{Address, anchor_of, incoming, is_sum};
 pub use context::Context;
 use cranelift_entity::EntityRef;
+pub use moves::{Moves, moved_bytes};
 use sedge_dag::flow::Flow;
 use sedge_dag::{Block, Graph, Module, Op, Result, Span, Symbol, Type, Value};
 
@@ -27,9 +33,8 @@ pub trait Select: mir::Machine {
 }
 
 /// A target's selection of one function. Each method emits its instructions in forward order.
-pub trait Selector<'a> {
-    fn context(&mut self) -> &mut Context<'a>;
-
+/// It is a [`Context`] with more to it, so shared code can be written as methods of further traits.
+pub trait Selector<'a>: DerefMut<Target = Context<'a>> + Sized {
     /// The register that holds `value`, which obliges its node to write it.
     fn reg(&mut self, value: Value) -> Reg;
 
@@ -44,10 +49,33 @@ pub trait Selector<'a> {
     fn open_block(&mut self, block: Block) -> Result<()>;
 }
 
+/// Makes a target's selector, which has its [`Context`] in the field `cx`, stand for that.
+#[macro_export]
+macro_rules! derefs_to_context {
+    ($selector:ident) => {
+        impl<'a> std::ops::Deref for $selector<'a> {
+            type Target = $crate::select::Context<'a>;
+
+            #[inline]
+            fn deref(&self) -> &Self::Target {
+                &self.cx
+            }
+        }
+
+        impl std::ops::DerefMut for $selector<'_> {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                &mut self.cx
+            }
+        }
+    };
+}
+
 /// The memory that selection reuses from one function to the next.
 #[derive(Default)]
 pub struct Selection {
     values: Vec<ValueState>,
+    uppers: Vec<crate::risc::Upper>,
     forwarding: forwarding::Forwarding,
 }
 
@@ -65,7 +93,14 @@ impl Selection {
         uses::count(graph, &mut self.values);
         copy_outline(graph, flow, mir);
         mir.tracking.is_on = !graph.source.scopes.is_empty();
-        target.select(Context::new(module, function, graph, flow, mir, &mut self.values))?;
+        target.select(Context::new(
+            module,
+            function,
+            graph,
+            flow,
+            mir,
+            (&mut self.values, &mut self.uppers),
+        ))?;
         if mir.tracking.is_on {
             mir.adopt_notes(graph, |value| self.values[value.index()].reg);
         }
@@ -128,42 +163,42 @@ fn copy_outline(graph: &Graph, flow: &Flow, mir: &mut mir::Function) {
 
 /// Selects every block of the function, last first.
 pub fn walk<'a>(selector: &mut impl Selector<'a>) -> Result<()> {
-    let graph = selector.context().graph;
+    let graph = selector.graph;
     for block in graph.blocks.keys().rev() {
         select_block(selector, graph, block)?;
     }
-    selector.context().widen_arguments();
+    selector.widen_arguments();
     Ok(())
 }
 
 /// Each node's instructions are reversed as they are made, and then the whole block's.
 fn select_block<'a>(selector: &mut impl Selector<'a>, graph: &Graph, block: Block) -> Result<()> {
-    let block_start = selector.context().mir.insts.len();
+    let block_start = selector.mir.insts.len();
     let nodes = graph.blocks[block].nodes;
 
     let terminator = graph.terminator(block);
-    selector.context().begin(block, terminator);
+    selector.begin(block, terminator);
     pass_arguments(selector, graph, block);
     selector.select_node(terminator)?;
-    selector.context().mir.insts[block_start..].reverse();
+    selector.mir.insts[block_start..].reverse();
 
     for value in (nodes.start as usize..terminator.index()).rev().map(Value::new) {
-        if selector.context().needs_code(value) {
-            let start = selector.context().begin(block, value);
+        if selector.needs_code(value) {
+            let start = selector.begin(block, value);
             selector.select_node(value)?;
-            selector.context().mir.insts[start..].reverse();
+            selector.mir.insts[start..].reverse();
         }
     }
 
-    let start = selector.context().begin(block, Value::from_u32(nodes.start));
+    let start = selector.begin(block, Value::from_u32(nodes.start));
     selector.open_block(block)?;
-    let first_param = selector.context().mir.reg_pool.len() as u32;
+    let first_param = selector.mir.reg_pool.len() as u32;
     for param in graph.params(block) {
         let reg = selector.result(param);
-        selector.context().mir.reg_pool.push(reg);
+        selector.mir.reg_pool.push(reg);
     }
 
-    let mir = &mut *selector.context().mir;
+    let mir = &mut *selector.mir;
     mir.insts[start..].reverse();
     mir.insts[block_start..].reverse();
     mir.blocks[block].insts = Span { start: block_start as u32, end: mir.insts.len() as u32 };
@@ -173,14 +208,14 @@ fn select_block<'a>(selector: &mut impl Selector<'a>, graph: &Graph, block: Bloc
 
 fn pass_arguments<'a>(selector: &mut impl Selector<'a>, graph: &Graph, block: Block) {
     for index in graph.blocks[block].edges.range() {
-        let start = selector.context().mir.reg_pool.len() as u32;
+        let start = selector.mir.reg_pool.len() as u32;
         for &argument in graph.arguments(&graph.edges[index]) {
             // Even an undefined truth value must be zero or one.
             let is_any = graph[argument].op == Op::Undef && graph.ty(argument) != Type::I1;
             let reg = if is_any { Reg::NONE } else { selector.reg(argument) };
-            selector.context().mir.reg_pool.push(reg);
+            selector.mir.reg_pool.push(reg);
         }
-        let mir = &mut *selector.context().mir;
+        let mir = &mut *selector.mir;
         mir.edges[index].arguments = Span { start, end: mir.reg_pool.len() as u32 };
     }
 }

@@ -247,7 +247,10 @@ impl Builder<'_> {
     /// `result` is `Type::NONE`.
     pub fn call_runtime(&mut self, name: &'static str, result: Type, arguments: &[Value]) -> Value {
         let signature = Signature {
-            params: arguments.iter().map(|&argument| AbiValue::new(self.ty(argument))).collect(),
+            params: arguments
+                .iter()
+                .map(|&argument| AbiValue::of_routine(self.ty(argument)))
+                .collect(),
             results: (result != Type::NONE).then(|| AbiValue::new(result)).into_iter().collect(),
             ..Signature::default()
         };

@@ -96,6 +96,7 @@ impl<'a> AssemblyWriter<'a> {
                 line!(writer, "\t.weakref ", reference_name, ", ", name);
             }
         }
+        writer.out.extend(architecture.preamble.as_bytes());
         if !module.assembly.is_empty() {
             let assembly = (writer.placement.architecture.adapt_assembly)(&module.assembly);
             line!(writer, "\t.text\n", assembly);
@@ -418,7 +419,7 @@ impl<'a> AssemblyWriter<'a> {
 
     fn debug_information(&mut self, debug: &DebugInfo) -> Result<()> {
         for (id, table) in
-            dwarf::write(self.module, debug, &self.described, Lines::LeftToAssembler)?
+            dwarf::write(self.placement, debug, &self.described, Lines::LeftToAssembler)?
         {
             self.switch_to(dwarf::section_key(id), 1)?;
             line!(self, ".L$", id.name(), ":");
@@ -439,8 +440,10 @@ impl<'a> AssemblyWriter<'a> {
         let Some(data) = self.module.symbols.get(Symbol::new(number)) else {
             return self.debug_labels[number - self.names.len()].clone().into();
         };
-        let suffix =
-            data.thread_local.map_or("", |_| self.placement.architecture.thread_local_offset.1);
+        let suffix = data
+            .thread_local
+            .and(self.placement.architecture.thread_local_offset)
+            .map_or("", |it| it.1);
         [&self.names[number], suffix.as_bytes()].concat()
     }
 

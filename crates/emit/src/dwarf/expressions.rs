@@ -51,6 +51,12 @@ impl UnitWriter<'_, '_> {
     pub(super) fn can_express(&self, steps: Steps<'_>) -> bool {
         steps.iter().all(|step| match *step {
             Step::Input(Storage::EntryValue(_)) => !self.is_limited,
+            Step::Address(symbol, _)
+                if self.module.symbols[symbol].thread_local.is_some()
+                    && !self.finds_thread_locals =>
+            {
+                false
+            }
             Step::Address(symbol, _) => matches!(
                 self.module.symbols[symbol].definition,
                 Definition::Function(_) | Definition::Variable { .. }

@@ -23,7 +23,7 @@ use self::lines::LineTable;
 use self::lists::Lists;
 pub(crate) use self::table::{Address, Recorder, Table};
 use self::tree::{Abbreviations, Node, Tree, Value};
-use crate::placement::SectionKey;
+use crate::placement::{Placement, SectionKey};
 
 const ADDRESS_SIZE: u8 = 8;
 /// The lengths from here on are reserved, for the 64-bit format among others.
@@ -73,7 +73,7 @@ pub(crate) fn section_key(id: SectionId) -> SectionKey {
 
 /// The sections that describe the module and its `functions`. None refers to a later one.
 pub(crate) fn write(
-    module: &Module,
+    Placement { module, architecture }: Placement<'_>,
     debug: &DebugInfo,
     functions: &[Function],
     lines: Lines,
@@ -98,6 +98,7 @@ pub(crate) fn write(
             module,
             debug,
             lines,
+            finds_thread_locals: architecture.thread_local_offset.is_some(),
             is_limited: version < 5 && module.options.strict_dwarf,
             sections: &mut sections,
             tree: Tree::new(),
@@ -181,6 +182,8 @@ struct UnitWriter<'a, 's> {
     lines: Lines,
     /// Whether nothing is allowed that came after version 4.
     is_limited: bool,
+    /// Whether the place of a thread-local variable can be told.
+    finds_thread_locals: bool,
     sections: &'s mut Sections<'a>,
     tree: Tree<'a>,
     line_table: LineTable<'a>,

@@ -44,7 +44,8 @@ impl ObjectBuilder<'_> {
     /// Adds the assembly that stands outside functions.
     pub fn add_assembly(&mut self, code: &Code) -> Result<()> {
         let (section, main) = (self.section(SectionKey::named(b".text")), &code.chunks[0]);
-        let start = self.append(section, main.align, &main.bytes)?;
+        let align = main.align.max(self.object.architecture.least_function_align);
+        let start = self.append(section, align, &main.bytes)?;
         self.add_rest(code, None, (section, start))
     }
 

@@ -35,6 +35,7 @@ entity_impl!(SectionId, "section");
 /// A compiled module, to be written as ELF or loaded into memory.
 pub struct Object {
     pub(crate) architecture: &'static Architecture,
+    pub(crate) elf_flags: u32,
     pub(crate) source_name: Box<[u8]>,
     pub(crate) sections: PrimaryMap<SectionId, Section>,
     pub(crate) symbols: Symbols,
@@ -129,13 +130,20 @@ pub struct ObjectBuilder<'a> {
 }
 
 impl<'a> ObjectBuilder<'a> {
-    pub fn new(module: &'a Module, architecture: &'static Architecture) -> Self {
+    /// Starts an object, whose ELF header is to have `elf_flags`.
+    pub fn new(module: &'a Module, architecture: &'static Architecture, elf_flags: u32) -> Self {
         let placement = Placement { module, architecture };
         let (source_name, symbols) = (module.source_name.clone(), Symbols::of_module(placement));
         Self {
             module,
             placement,
-            object: Object { architecture, source_name, sections: PrimaryMap::new(), symbols },
+            object: Object {
+                architecture,
+                elf_flags,
+                source_name,
+                sections: PrimaryMap::new(),
+                symbols,
+            },
             section_ids: HashMap::new(),
             sections_by_name: HashMap::new(),
             literals: HashMap::new(),
@@ -161,6 +169,14 @@ impl<'a> ObjectBuilder<'a> {
         self.add_unwind_tables()?;
         self.add_debug_information()?;
         self.add_notes()?;
+        let Object { architecture, sections, symbols, .. } = &mut self.object;
+        for (id, section) in sections.iter() {
+            if let Some(mark) = architecture.code_mark
+                && section.key.has(elf::SHF_EXECINSTR)
+            {
+                symbols.add_local(mark.as_bytes(), id, 0);
+            }
+        }
         self.object.resolve(&self.sizes)?;
         Ok(self.object)
     }
@@ -197,7 +213,7 @@ impl<'a> ObjectBuilder<'a> {
 
     fn add_debug_information(&mut self) -> Result<()> {
         let Some(debug) = &self.module.debug else { return Ok(()) };
-        let tables = dwarf::write(self.module, debug, &self.described, dwarf::Lines::Written)?;
+        let tables = dwarf::write(self.placement, debug, &self.described, dwarf::Lines::Written)?;
         let mut starts = Vec::new();
         for (id, table) in &tables {
             let section = self.section(dwarf::section_key(*id));
@@ -232,7 +248,9 @@ impl<'a> ObjectBuilder<'a> {
             value.addend += field.addend;
             let kinds = if field.eh_pe.is_some() { relative } else { absolute };
             let relocation = match value.target.map(|target| self.object.symbols[target].kind) {
-                Some(elf::STT_TLS) => thread_local_offset.0,
+                Some(elf::STT_TLS) if let Some((relocation, _)) = thread_local_offset => {
+                    *relocation
+                }
                 _ => kinds[field.size.ilog2() as usize],
             };
             let offset = start + field.offset as u64;

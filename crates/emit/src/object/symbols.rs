@@ -126,7 +126,12 @@ impl Symbols {
 
     /// A local symbol that no name can refer to.
     pub fn add_temporary(&mut self, section: SectionId, offset: u64) -> SymbolId {
-        let id = self.add(format!(".L$temporary{}", self.entries.len()).as_bytes());
+        self.add_local(format!(".L$temporary{}", self.entries.len()).as_bytes(), section, offset)
+    }
+
+    /// The same with this name, which others may have too.
+    pub fn add_local(&mut self, name: &[u8], section: SectionId, offset: u64) -> SymbolId {
+        let id = self.add(name);
         self[id].home = Home::Section(section, offset);
         id
     }

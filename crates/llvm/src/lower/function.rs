@@ -14,8 +14,15 @@ const UNSUPPORTED_FLAGS: [(FunctionFlags, &str); 3] = [
     (FunctionFlags::SHADOW_CALL_STACK, "shadowcallstack"),
     (FunctionFlags::LOAD_HARDENING, "speculative_load_hardening"),
 ];
-const UNSUPPORTED_STRINGS: [&str; 3] =
-    ["function-instrument", "split-stack", "xray-instruction-threshold"];
+const UNSUPPORTED_STRINGS: [&str; 7] = [
+    "aarch64_new_za",
+    "aarch64_pstate_sm_body",
+    "function-instrument",
+    "interrupt",
+    "ptrauth-returns",
+    "split-stack",
+    "xray-instruction-threshold",
+];
 
 /// The tables of one function, whose memory serves the next.
 #[derive(Default)]

@@ -148,9 +148,17 @@ impl Lowering<'_> {
         attributes: &ParamAttributes,
     ) -> Result<()> {
         if self.source.types.is_aggregate(ty) {
-            signature
-                .params
-                .extend(self.passed_leaves(ty)?.iter().map(|leaf| AbiValue::new(leaf.ty)));
+            let leaves = self.passed_leaves(ty)?;
+            let is_array = matches!(self.source.types[ty], ir::Type::Array { .. })
+                && leaves.len() <= 256
+                && leaves.iter().all(|leaf| leaf.ty == leaves[0].ty);
+            let align = attributes.stack_align.map_or(0, ir::Align::bytes).min(1 << 31) as u32;
+            signature.params.extend(leaves.iter().zip((0..leaves.len()).rev()).map(
+                |(leaf, rest)| {
+                    let following = if is_array { rest as u8 } else { 0 };
+                    AbiValue { following, align, ..AbiValue::new(leaf.ty) }
+                },
+            ));
             if signature.params.len() > PASSED_LEAVES {
                 return Err(too_many_values());
             }

@@ -6,8 +6,8 @@ use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::module::{
     ClearedRegisters, CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer,
-    Freedom, FunctionInfo, Inlining, Linkage, Options, StackGuard, StackProtector, Structor,
-    SymbolData, TlsModel, Visibility,
+    Freedom, FunctionInfo, Inlining, Linkage, Options, Signing, StackGuard, StackProtector,
+    Structor, SymbolData, TlsModel, Visibility,
 };
 use sedge_dag::{Error, Module, Result, Symbol};
 
@@ -72,13 +72,17 @@ fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
     let mut options = settings.options.clone();
     options.executable |= !options.position_independent || is_set("PIE Level");
     options.bind_runtime_eagerly |= is_set("RtLibUseGOT");
-    options.protect_branches |= is_set("cf-protection-branch");
-    options.protect_returns |= is_set("cf-protection-return");
+    options.protect_branches |=
+        is_set("cf-protection-branch") || is_set("branch-target-enforcement");
+    options.protect_returns |= is_set("cf-protection-return") || is_set("sign-return-address");
     let stack_align =
         source.int_flag("override-stack-alignment").and_then(|bytes| u32::try_from(bytes).ok());
     options.stack_align =
         options.stack_align.or(stack_align.filter(|bytes| bytes.is_power_of_two()));
     let text = |key| source.flag(key).map_or(&[][..], |flag| flag.text());
+    if options.abi.is_empty() {
+        options.abi = String::from_utf8_lossy(text("target-abi")).into_owned();
+    }
     if is_set("kcfi") {
         return Err(unsupported("the type checks of the module flag `kcfi`"));
     }
@@ -454,7 +458,7 @@ impl<'a> ModuleLowering<'a> {
         let realigned = attributes.string("stackrealign").map(|_| REALIGNED_STACK);
         let patchable = |key| {
             u16::try_from(number_attribute(attributes, key).unwrap_or(0))
-                .map_err(|_| unsupported(format_args!("a `{key}` of 64 KiB or more")))
+                .map_err(|_| unsupported(format_args!("a `{key}` of 65,536 or more")))
         };
         Ok(FunctionInfo {
             cpu,
@@ -501,6 +505,17 @@ impl<'a> ModuleLowering<'a> {
             no_jump_tables: attributes.string("no-jump-tables") == Some(b"true"),
             no_implicit_float: has(FunctionFlags::NO_IMPLICIT_FLOAT),
             is_untracked: has(FunctionFlags::NO_CF_CHECK),
+            marks_branch_targets: attributes
+                .string("branch-target-enforcement")
+                .is_some_and(|it| it != b"false"),
+            signing: match attributes.string("sign-return-address") {
+                None | Some(b"none") => Signing::Never,
+                _ if attributes.string("sign-return-address-key") == Some(b"b_key") => {
+                    return Err(unsupported("signing return addresses with the B key"));
+                }
+                Some(b"all") => Signing::Always,
+                Some(_) => Signing::IfSaved,
+            },
             patchable_prefix: patchable("patchable-function-prefix")?,
             patchable_entry: patchable("patchable-function-entry")?,
             is_redirectable: attributes.string("patchable-function").is_some(),

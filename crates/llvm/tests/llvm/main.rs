@@ -20,6 +20,10 @@ impl TargetInfo for AnyTarget {
         true
     }
 
+    fn long_double(&self) -> Type {
+        Type::F80
+    }
+
     fn intrinsic(&self, _: &[u8]) -> Option<Intrinsic> {
         None
     }

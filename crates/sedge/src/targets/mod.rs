@@ -1,5 +1,7 @@
 //! The targets that Sedge has, and which triples name them.
 
+#[cfg(feature = "riscv64")]
+mod riscv64;
 #[cfg(feature = "x86-64")]
 mod x86_64;
 
@@ -12,6 +14,8 @@ pub(crate) struct Family {
     /// What the first part of a triple may be.
     names: &'static [&'static str],
     pub architecture: &'static Architecture,
+    /// The names that `-target-abi` may give.
+    pub abis: &'static [&'static str],
     pub knows_processor: fn(&str) -> bool,
     pub knows_feature: fn(&str) -> bool,
     /// Whether a symbol with this name would be misread in the target's other syntax of assembly.
@@ -28,6 +32,8 @@ pub(crate) struct Family {
 static FAMILIES: &[Family] = &[
     #[cfg(feature = "x86-64")]
     x86_64::FAMILY,
+    #[cfg(feature = "riscv64")]
+    riscv64::FAMILY,
 ];
 
 /// How the parts of triples start that imply another ABI or another kind of object.

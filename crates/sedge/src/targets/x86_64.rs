@@ -7,6 +7,7 @@ use super::Family;
 pub(super) const FAMILY: Family = Family {
     names: &["x86_64", "amd64"],
     architecture: &sedge_x64::architecture::ARCHITECTURE,
+    abis: &[],
     knows_processor: |name| sedge_x64::Features::of_processor(name).is_some(),
     knows_feature: sedge_x64::Features::is_known,
     is_alternate_keyword: sedge_x64::is_intel_keyword,

@@ -1,28 +1,18 @@
 //! Loads, stores and copies of values of any legal type, as calls and inline assembly need them.
 
-use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg};
+use sedge_codegen::abi::Platform;
+use sedge_codegen::mir::{Inst, Opcode, Reg, RegClass};
+use sedge_codegen::select::moved_bytes;
 use sedge_dag::{Type, Value};
 
 use crate::reg::{RCX, RDI, RSI};
-use crate::select::{Address, Selector};
+use crate::select::{Address, Moves, Selector};
 use crate::{Features, op};
 
 /// The most pieces that memory is copied in before a string instruction takes over.
 const MAX_COPY_PIECES: u32 = 16;
 
-/// How many bytes of a register are moved for a value of `ty`, in a place of at least a word.
-#[inline]
-pub(crate) fn moved_bytes(ty: Type) -> u8 {
-    ty.bytes().next_power_of_two().max(4) as u8
-}
-
 impl Selector<'_> {
-    /// Emits an instruction on whole words, or one whose width is ignored.
-    #[inline]
-    pub(crate) fn emit_plain(&mut self, opcode: Opcode, operands: &[Reg]) {
-        self.emit(Inst::new(opcode, 8, operands));
-    }
-
     /// Emits an instruction of which one operand is the memory at `address`.
     #[inline]
     pub(crate) fn emit_at(
@@ -34,24 +24,84 @@ impl Selector<'_> {
     ) {
         self.emit(address.apply(Inst::new(opcode, width, operands)));
     }
+}
 
-    /// Whether vector registers may serve for more than the values that the input puts there.
-    pub(crate) fn may_use_vectors(&self) -> bool {
-        self.target.has(Features::SSE) && !self.info().no_implicit_float
+impl<'a> Moves<'a> for Selector<'a> {
+    const PLATFORM: &'static Platform = &super::PLATFORM;
+
+    #[inline]
+    fn home_of(ty: Type) -> (RegClass, u8) {
+        crate::select::home_of(ty)
     }
 
-    /// Sixteen bytes of the frame that hold nothing from one node to the next.
-    pub(crate) fn transit(&mut self) -> Address {
-        let slot = match self.abi.transit {
-            Some(slot) => slot,
-            None => self.new_slot(16, 8),
-        };
-        self.abi.transit = Some(slot);
-        Address::anchored(Anchor::Slot(slot))
+    fn has_vector_registers(&self) -> bool {
+        self.target.has(Features::SSE)
     }
 
-    /// The one instruction that loads [`moved_bytes`] into `to`; not for x87 values.
-    pub(crate) fn loader(&self, ty: Type, to: Reg, from: Address) -> Inst {
+    #[inline]
+    fn move_to(&mut self, to: Reg, value: Value) {
+        Selector::move_to(self, to, value);
+    }
+
+    fn address(&mut self, value: Value) -> Address {
+        Selector::address(self, value)
+    }
+
+    fn address_of(&mut self, access: Value) -> Address {
+        Selector::address_of(self, &self.graph[access])
+    }
+
+    fn address_taker(&self, to: Reg, address: Address) -> Inst {
+        address.apply(Inst::new(op::LEA, 8, &[to, Reg::MEMORY]))
+    }
+
+    fn move_bits(&mut self, width: u8, to: Reg, from: Reg) {
+        self.emit(Inst::new(self.target.pick(op::MOVD_TO_INT), width, &[to, from]));
+    }
+
+    fn push_stacked(&mut self, ty: Type, from: Reg) {
+        self.x87_push_register(ty, from);
+    }
+
+    fn pop_stacked(&mut self, ty: Type, to: Option<Reg>) {
+        match to {
+            Some(to) => self.x87_pop(ty, to),
+            None => self.emit_plain(op::FPOP, &[]),
+        }
+    }
+
+    fn read_flags(&mut self, condition: u8, result: Reg) {
+        let truth = self.temporary(Type::I8);
+        self.emit(Inst { condition, ..Inst::new(op::SET, 1, &[truth]) });
+        self.emit(Inst::new(op::MOVZX8, 4, &[result, truth]));
+    }
+
+    fn load_exactly(&mut self, ty: Type, bytes: u32, to: Reg, from: Address) {
+        let narrow = if bytes == 1 { op::MOVZX8 } else { op::MOVZX16 };
+        match bytes {
+            ..4 if ty.is_int() => self.emit_at(narrow, 4, &[to, Reg::MEMORY], from),
+            ..4 => {
+                let bits = self.temporary(Type::I32);
+                self.emit_at(narrow, 4, &[bits, Reg::MEMORY], from);
+                self.emit(Inst::new(self.target.pick(op::MOVD_FROM_INT), 4, &[to, bits]));
+            }
+            _ if ty.is_int() || ty == Type::F80 => self.load_from(ty, to, from),
+            _ => self.load_from(Type::F32.by(bytes / 4), to, from),
+        }
+    }
+
+    fn store_exactly(&mut self, ty: Type, to: Address, mut from: Reg) {
+        if ty.bytes() >= 4 {
+            return self.store_to(ty, to, from);
+        }
+        if !ty.is_int() {
+            let vector = std::mem::replace(&mut from, self.temporary(Type::I32));
+            self.move_bits(4, from, vector);
+        }
+        self.emit_at(op::STORE, ty.bytes() as u8, &[Reg::MEMORY, from], to);
+    }
+
+    fn loader(&self, ty: Type, to: Reg, from: Address) -> Inst {
         let opcode = match moved_bytes(ty) {
             _ if ty.is_int() => op::LOAD,
             ..=8 => self.target.pick(op::MOVS_LOAD),
@@ -60,8 +110,7 @@ impl Selector<'_> {
         from.apply(Inst::new(opcode, moved_bytes(ty), &[to, Reg::MEMORY]))
     }
 
-    /// Loads a value of `ty` from a place that has room for [`moved_bytes`].
-    pub(crate) fn load_from(&mut self, ty: Type, to: Reg, from: Address) {
+    fn load_from(&mut self, ty: Type, to: Reg, from: Address) {
         if ty == Type::F80 {
             self.emit_at(op::FLD80, 0, &[Reg::MEMORY], from);
             self.emit_plain(op::FSTP80, &[to]);
@@ -70,8 +119,7 @@ impl Selector<'_> {
         }
     }
 
-    /// Stores a value of `ty` in a place that has room for [`moved_bytes`].
-    pub(crate) fn store_to(&mut self, ty: Type, to: Address, from: Reg) {
+    fn store_to(&mut self, ty: Type, to: Address, from: Reg) {
         let opcode = match moved_bytes(ty) {
             _ if ty == Type::F80 => {
                 self.emit_plain(op::FLD80, &[from]);
@@ -84,8 +132,7 @@ impl Selector<'_> {
         self.emit_at(opcode, moved_bytes(ty), &[Reg::MEMORY, from], to);
     }
 
-    /// As [`Selector::store_to`], for a value of the graph.
-    pub(crate) fn store_value(&mut self, to: Address, value: Value) {
+    fn store_value(&mut self, to: Address, value: Value) {
         let ty = self.graph.ty(value);
         if let Some(immediate) = self.immediate(value).filter(|_| ty.is_int()) {
             let store = Inst::new(op::STORE_IMM, moved_bytes(ty), &[Reg::MEMORY]);
@@ -96,15 +143,8 @@ impl Selector<'_> {
         }
     }
 
-    /// The register into which `address` has been worked out.
-    pub(crate) fn take_address(&mut self, address: Address) -> Reg {
-        let reg = self.temporary(Type::ADDRESS);
-        self.emit_at(op::LEA, 8, &[reg, Reg::MEMORY], address);
-        reg
-    }
-
-    /// Copies exactly `size` bytes between disjoint places. May write `rcx`, `rsi` and `rdi`.
-    pub(super) fn copy_memory(&mut self, to: Address, from: Address, size: u32) {
+    /// May write `rcx`, `rsi` and `rdi`.
+    fn copy_memory(&mut self, to: Address, from: Address, size: u32) {
         let widest = if self.may_use_vectors() { 16 } else { 8 };
         if size > MAX_COPY_PIECES * widest {
             self.emit_at(op::LEA, 8, &[RDI, Reg::MEMORY], to);
@@ -128,10 +168,4 @@ impl Selector<'_> {
             done += width;
         }
     }
-}
-
-/// The place `offset` bytes into the arguments that the function received.
-#[inline]
-pub(crate) fn incoming(offset: i64) -> Address {
-    Address::anchored(Anchor::IncomingArguments).offset(offset as i32)
 }

@@ -5,10 +5,11 @@
 //! since the callee stores its argument registers just below the others.
 
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg, RegSet};
+use sedge_codegen::select::Moves;
+use sedge_codegen::select::incoming;
 use sedge_dag::{Access, Builder, Convention, IntCondition, Op, Type, Value};
 
 use super::conventions::{SYSTEM_V, rules};
-use super::moves::incoming;
 use crate::op;
 use crate::select::{Address, Selector};
 
@@ -95,7 +96,7 @@ impl Selector<'_> {
     }
 
     /// Stores the argument registers that may hold unnamed arguments.
-    pub(super) fn save_unnamed_registers(&mut self) {
+    pub(super) fn fill_register_save_area(&mut self) {
         let (ints, vectors) = self.named_registers();
         let (area, registers) = match self.abi.register_save_area {
             Some(slot) => (Address::anchored(Anchor::Slot(slot)), SYSTEM_V.int_arguments),
@@ -113,11 +114,7 @@ impl Selector<'_> {
         }
     }
 
-    pub(crate) fn select_va_start(&mut self, list: Value) {
-        let list = match self.graph[list].op {
-            Op::Slot => self.address(list),
-            _ => Address::at(self.reg(list)),
-        };
+    pub(super) fn start_list(&mut self, list: Address) {
         let (ints, vectors) = self.named_registers();
         let stack_bytes = self.abi.own.arguments.stack_bytes as i64;
         let Some(area) = self.abi.register_save_area else {

@@ -86,7 +86,7 @@ fn needs_clearing(
 pub(super) fn clear_registers(target: &X64, subject: Subject<'_>, function: &mut Function) {
     let preserved = rules(subject.graph.signature.convention).callee_saved.with(RSP)
         | function.callee_saved
-        | crate::abi::client::set_of(&subject.module.runtime.pinned);
+        | sedge_codegen::abi::set_of(&subject.module.runtime.pinned);
     let clears_vectors =
         subject.info.cleared_registers == ClearedRegisters::All && target.has(Features::SSE);
     for block in function.blocks.keys() {
@@ -134,30 +134,4 @@ fn open_with(first: Inst, function: &mut Function) {
         function.insts.extend(first.take());
         function.insts.push(inst);
     });
-}
-
-/// Puts `endbr64` wherever a tracked indirect branch may arrive.
-pub(super) fn mark_branch_targets(subject: Subject<'_>, function: &mut Function) {
-    let mark = Inst::new(op::ENDBR64, 0, &[]);
-    let returns_twice = |function: &Function, inst: &Inst| {
-        call_of(subject, function, inst).is_some_and(|call| call.returns_twice)
-    };
-    let mut is_target: Vec<bool> =
-        function.blocks.values().map(|data| data.has_fixed_entry).collect();
-    is_target[0] = !subject.info.is_untracked;
-    for block in function.blocks.keys() {
-        if function.block_insts(block).last().is_some_and(|last| returns_twice(function, last)) {
-            is_target[function.edges_from(block)[0].target.index()] = true;
-        }
-    }
-    for block in function.blocks.keys() {
-        let mut wants_mark = is_target[block.index()];
-        if wants_mark || function.returns_twice {
-            function.rewrite_block(block, |function, inst| {
-                function.insts.extend(wants_mark.then_some(mark));
-                function.insts.push(inst);
-                wants_mark = returns_twice(function, &inst);
-            });
-        }
-    }
 }

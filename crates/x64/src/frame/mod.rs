@@ -7,7 +7,8 @@
 mod deferred;
 mod finish;
 
-use sedge_codegen::frame::{Frame, Frames, SaveArea, StackRules, Subject};
+use sedge_codegen::abi::RUNTIME_CALL;
+use sedge_codegen::frame::{Frame, Frames, Marks, SaveArea, StackRules, Subject};
 use sedge_codegen::mir::{
     Anchor, Function, Inst, Opcode, Reg, RegSet, ReturnAddress, Unwind, UnwindRule,
 };
@@ -15,7 +16,7 @@ use sedge_dag::Convention;
 use sedge_dag::module::ClearedRegisters;
 use sedge_dag::module::CodeModel;
 
-use crate::abi::{RETURN_ADDRESS_BYTES, RUNTIME_CALL};
+use crate::abi::RETURN_ADDRESS_BYTES;
 use crate::reg::{INTS, RAX, RCX, RSP, VECTORS};
 use crate::{Condition, Features, Relocation, X64, op, table};
 
@@ -26,7 +27,13 @@ const UNROLLED_PROBES: u32 = 4;
 impl Frames for X64 {
     fn stack_rules(&self) -> StackRules {
         let entry_bytes = RETURN_ADDRESS_BYTES as u32;
-        StackRules { stack_pointer: RSP, entry_bytes, red_zone: RED_ZONE }
+        StackRules {
+            stack_pointer: RSP,
+            entry_bytes,
+            red_zone: RED_ZONE,
+            least_align: 1,
+            reaches_down: true,
+        }
     }
 
     fn place_saves(&self, subject: Subject<'_>, frame: &Frame, unwind: &mut Unwind) -> SaveArea {
@@ -165,7 +172,9 @@ impl Frames for X64 {
             finish::open_with_wide_nop(function);
         }
         if subject.module.options.protect_branches {
-            finish::mark_branch_targets(subject, function);
+            let mark = Inst::new(op::ENDBR64, 0, &[]);
+            let marks = Marks { entry: mark, jump: mark, in_jump_tables: false };
+            marks.place(subject, &table::INFOS, function);
         }
     }
 }

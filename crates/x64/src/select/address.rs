@@ -1,66 +1,16 @@
 //! Address modes: folding sums and shifts, from any dominating block, into an access.
 
-use sedge_codegen::mir::{Anchor, Inst, Reg};
-use sedge_dag::{Access, Flags, Node, Op, Value};
+use sedge_codegen::mir::{Anchor, Reg};
+use sedge_codegen::select::{anchor_of, is_sum};
+use sedge_dag::{Access, Node, Op, Value};
 
-use super::constants::anchor_of;
-use super::{Operand, Selector};
+use super::{Address, Operand, Selector};
 use crate::{modifier, op};
 
 /// How many levels of nodes an address may absorb.
 const MAX_DEPTH: u32 = 4;
 /// The largest displacement, which leaves room to add the offset of a slot or of a part.
 const MAX_DISPLACEMENT: i64 = 1 << 30;
-
-/// `anchor + base + (index << scale) + displacement`, as in an [`Inst`].
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Address {
-    pub base: Reg,
-    pub index: Reg,
-    pub scale: u8,
-    pub relocation: u8,
-    /// The segment, as bits of [`Inst::modifiers`].
-    pub modifiers: u16,
-    pub displacement: i32,
-    pub anchor: Anchor,
-}
-
-impl Address {
-    #[inline]
-    pub fn at(base: Reg) -> Self {
-        Self { base, ..Self::default() }
-    }
-
-    #[inline]
-    pub fn anchored(anchor: Anchor) -> Self {
-        Self { anchor, ..Self::default() }
-    }
-
-    /// This address, which has no index, plus `index` times 1, 2, 4 or 8.
-    #[inline]
-    pub fn indexed(self, index: Reg, factor: u8) -> Self {
-        Self { index, scale: factor.trailing_zeros() as u8, ..self }
-    }
-
-    #[inline]
-    pub fn offset(self, bytes: i32) -> Self {
-        Self { displacement: self.displacement.wrapping_add(bytes), ..self }
-    }
-
-    /// `inst` with this address.
-    #[inline]
-    pub fn apply(self, mut inst: Inst) -> Inst {
-        (inst.regs[Inst::BASE], inst.regs[Inst::INDEX]) = (self.base, self.index);
-        Inst {
-            scale: self.scale,
-            relocation: self.relocation,
-            modifiers: inst.modifiers | self.modifiers,
-            displacement: self.displacement,
-            anchor: self.anchor,
-            ..inst
-        }
-    }
-}
 
 /// An address in terms of values, none of which has been asked for its register yet.
 #[derive(Clone, Copy)]
@@ -92,15 +42,10 @@ impl Sum {
     }
 }
 
-/// The bits of [`Inst::modifiers`] for the address space of `access`.
+/// The bits of `Inst::modifiers` for the address space of `access`.
 #[inline]
 pub(crate) fn segment(access: Access) -> u16 {
     [0, modifier::GS, modifier::FS, 0][usize::from(access.space())]
-}
-
-#[inline]
-fn is_sum(node: &Node) -> bool {
-    node.op == Op::Add || node.op == Op::Or && node.flags.contains(Flags::DISJOINT)
 }
 
 impl Selector<'_> {
@@ -168,24 +113,6 @@ impl Selector<'_> {
             return Sum { index: node.operand(0), factor, ..sum };
         }
         Sum { index, factor, ..sum }
-    }
-
-    /// Whether to redo the sum or shift `value` in an address. That pays if nothing else needs it,
-    /// or if its operands are live anyway; but two registers are not brought into a loop for one.
-    #[inline]
-    fn is_worth_folding(&self, value: Value, node: &Node) -> bool {
-        let is_free = |position| {
-            let operand = node.operand(position);
-            self.graph.home(operand).is_none() || self.cx.assigned(operand).is_some()
-        };
-        let has_one_register = self.graph.home(node.operand(1)).is_none();
-        if self.cx.is_only_address(value) {
-            has_one_register || !self.cx.is_outside_loop(value)
-        } else if !has_one_register && self.cx.assigned(value).is_some() {
-            false
-        } else {
-            (node.op == Op::Shl || is_free(0) && is_free(1)) && !self.cx.is_outside_loop(value)
-        }
     }
 
     fn resolve(&mut self, mut sum: Sum) -> Address {

@@ -2,6 +2,7 @@
 //! a result and its overflow. The graph has a node for each, and such twins share one instruction.
 
 use sedge_codegen::mir::{Inst, Opcode, Reg};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Node, Op, Type, Value};
 
 use super::{Operand, Selector, natural_width};

@@ -1,6 +1,7 @@
 //! Setting the flags from an `i1`: comparisons, bit tests, and values already in registers.
 
 use sedge_codegen::mir::{Inst, Opcode, Reg};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Flags, FloatCondition, IntCondition, Node, Op, Type, Value};
 
 use super::{Operand, Selector, natural_width};

@@ -4,6 +4,8 @@
 //! else is made anew before each use. Neither changes the flags.
 
 use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg, RegClass};
+use sedge_codegen::select::Moves;
+use sedge_codegen::select::anchor_of;
 use sedge_dag::module::CodeModel;
 use sedge_dag::{Node, Op, Type, Value};
 
@@ -14,15 +16,6 @@ use crate::{Relocation, op};
 /// The System V ABI keeps this much room beyond the symbols of the small code model, so that such
 /// an offset from one still fits 32 bits.
 const MAX_SYMBOL_OFFSET: i64 = 1 << 24;
-
-/// The registers that hold the addresses of symbols.
-#[derive(Default)]
-pub(super) struct Symbols {
-    /// The latest anchors, by the low bits of their numbers.
-    recent: [(Anchor, Reg); 16],
-    /// The address of the offset table, if the function needs it.
-    offset_table: Option<Reg>,
-}
 
 /// How code finds the address of a symbol.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,17 +30,6 @@ pub(super) enum Reach {
     FarFromTable,
     /// It is in an entry at a 64-bit distance from the start of the offset table.
     FarTable,
-}
-
-/// The anchor of a `Slot`, `Symbol` or `Runtime` node.
-#[inline]
-pub(super) fn anchor_of(node: &Node) -> Option<Anchor> {
-    match node.op {
-        Op::Slot => Some(Anchor::Slot(node.slot())),
-        Op::Symbol => Some(Anchor::Symbol(node.symbol())),
-        Op::Runtime => Some(Anchor::Runtime(node.detail)),
-        _ => None,
-    }
 }
 
 impl Selector<'_> {
@@ -199,18 +181,10 @@ impl Selector<'_> {
 
     /// A register that holds the address of `anchor`.
     pub fn anchor_reg(&mut self, anchor: Anchor) -> Reg {
-        let entry = match anchor {
-            Anchor::Symbol(symbol) => symbol.as_u32() as usize % self.symbols.recent.len(),
-            _ => 0,
-        };
-        if self.symbols.recent[entry].0 != anchor {
-            let Some(maker) = self.address_maker(anchor, 0) else {
-                return self.far_address(anchor);
-            };
-            self.symbols.recent[entry] =
-                (anchor, self.cx.mir.new_constant(RegClass::Int, 8, maker));
+        match self.address_maker(anchor, 0) {
+            Some(maker) => self.cx.anchor_constant(anchor, maker),
+            None => self.far_address(anchor),
         }
-        self.symbols.recent[entry].1
     }
 
     fn offset_address(&mut self, anchor: Anchor, offset: i64) -> Reg {
@@ -236,12 +210,12 @@ impl Selector<'_> {
 
     /// The register that holds the address of the global offset table.
     pub fn offset_table(&mut self) -> Reg {
-        *self.symbols.offset_table.get_or_insert_with(|| self.cx.mir.new_reg(RegClass::Int, 8))
+        *self.offset_table.get_or_insert_with(|| self.cx.mir.new_reg(RegClass::Int, 8))
     }
 
     /// Writes that register, if anything asked for it. The entry block is the last to be selected.
     pub(super) fn define_offset_table(&mut self) {
-        if let Some(table) = self.symbols.offset_table {
+        if let Some(table) = self.offset_table {
             let scratch = self.temporary(Type::ADDRESS);
             self.emit(Inst::new(op::GOT_BASE, 8, &[table, scratch]));
         }

@@ -1,6 +1,7 @@
 //! What acts on a condition or an index: branches, jump tables, `set` and selects.
 
 use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg};
+use sedge_codegen::select::Moves;
 use sedge_dag::module::CodeModel;
 use sedge_dag::{Flags, FloatCondition, Op, Type, Value};
 

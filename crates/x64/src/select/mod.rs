@@ -9,20 +9,21 @@ mod arithmetic;
 mod compare;
 mod constants;
 mod consumers;
-mod copies;
 mod counters;
 mod peephole;
 mod rows;
 mod rules;
 mod values;
 
-pub(crate) use address::{Address, segment};
+pub(crate) use address::segment;
 pub(crate) use rows::Operand;
+use sedge_codegen::abi::{Builtin, Calls, Entry, Exits, Surveying};
 use sedge_codegen::mir::{self, Inst, Opcode, Reg};
 use sedge_codegen::select::{self, Context, Select};
+pub(crate) use sedge_codegen::select::{Address, Moves};
 use sedge_dag::{Block, Error, Graph, Node, Op, Ordering, Result, Type, Value};
+pub(crate) use values::home_of;
 
-use crate::special::Builtin;
 use crate::{Features, X64, op};
 
 /// The selection of one function.
@@ -30,20 +31,26 @@ pub(crate) struct Selector<'a> {
     pub cx: Context<'a>,
     pub graph: &'a Graph,
     pub target: &'a X64,
-    pub abi: crate::abi::State,
     pub vectors: crate::vector::Constants,
-    symbols: constants::Symbols,
+    /// The address of the offset table, if the function needs it.
+    offset_table: Option<Reg>,
 }
+sedge_codegen::derefs_to_context!(Selector);
 
 impl Select for X64 {
     fn select<'a>(&'a self, context: Context<'a>) -> Result<()> {
+        if let Some(name) = self.refused_feature {
+            return Err(Error::Unsupported(format!("the feature `{name}`")));
+        }
+        if self.has(Features::SOFT_FLOAT) && context.has_floats_or_vectors() {
+            return Err(Error::Unsupported("a float or a vector under `soft-float`".into()));
+        }
         let mut selector = Selector {
             graph: context.graph,
             cx: context,
             target: self,
-            abi: Default::default(),
             vectors: Default::default(),
-            symbols: Default::default(),
+            offset_table: None,
         };
         selector.begin_abi()?;
         select::walk(&mut selector)
@@ -55,11 +62,6 @@ impl Select for X64 {
 }
 
 impl<'a> select::Selector<'a> for Selector<'a> {
-    #[inline]
-    fn context(&mut self) -> &mut Context<'a> {
-        &mut self.cx
-    }
-
     #[inline]
     fn reg(&mut self, value: Value) -> Reg {
         Selector::reg(self, value)
@@ -129,11 +131,6 @@ impl<'a> select::Selector<'a> for Selector<'a> {
 }
 
 impl Selector<'_> {
-    #[inline]
-    pub fn emit(&mut self, inst: Inst) {
-        self.cx.emit(inst);
-    }
-
     #[inline]
     pub fn has(&self, features: Features) -> bool {
         self.target.has(features)

@@ -4,9 +4,10 @@
 //! dropped if the instruction before has set those flags already, and shorter encodings are chosen
 //! where the flags that they change are dead.
 
+use sedge_codegen::copies;
 use sedge_codegen::mir::{Anchor, Function, Inst, Opcode, Reg, Role, Traits};
 
-use crate::table::info;
+use crate::table::{self, info};
 use crate::{Condition, Relocation, op, reg};
 
 /// How far back to look for the instruction that set the flags.
@@ -22,10 +23,10 @@ bitflags::bitflags! {
 }
 
 pub(super) fn run(function: &mut Function) {
-    let mut known = super::copies::Known::default();
+    let mut known = copies::Known::default();
     for &block in &function.layout {
         let insts = &mut function.insts[function.blocks[block].insts.range()];
-        super::copies::remove_needless(insts, &mut known);
+        copies::remove_needless(insts, &table::INFOS, reg::INTS, &mut known);
         improve(insts);
     }
 }

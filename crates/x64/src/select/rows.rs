@@ -2,6 +2,7 @@
 //! memory form. No rule needs to spell those forms out.
 
 use sedge_codegen::mir::{Inst, Opcode, Reg, RegClass, Role, Traits};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Op, Value};
 
 use super::{Address, Selector};

@@ -1,6 +1,7 @@
 //! The code generated from `rules/`, and the methods that it calls on the selector.
 
 use sedge_codegen::mir::Reg;
+use sedge_codegen::select::Moves;
 use sedge_dag::{Flags, Node, Op, Type, Value};
 
 use super::{Address, Operand, Selector, natural_width};

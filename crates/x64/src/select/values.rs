@@ -1,13 +1,14 @@
 //! The registers of values, and the conversions that share their operand's register.
 
-use sedge_codegen::mir::{Inst, Reg, RegClass};
+use sedge_codegen::mir::{Reg, RegClass};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Flags, Graph, IntCondition, Op, Type, Value};
 
 use super::{Selector, natural_width};
 
 /// The class and the size of a register for values of type `ty`.
 #[inline]
-pub(super) fn home_of(ty: Type) -> (RegClass, u8) {
+pub(crate) fn home_of(ty: Type) -> (RegClass, u8) {
     match ty {
         _ if ty.is_int() => (RegClass::Int, natural_width(ty)),
         Type::F80 => (RegClass::Slot, 16),
@@ -50,17 +51,6 @@ impl Selector<'_> {
         let reg = self.temporary(self.graph.ty(value));
         self.cx.assign(value, reg);
         reg
-    }
-
-    #[inline]
-    pub fn temporary(&mut self, ty: Type) -> Reg {
-        let (class, size) = home_of(ty);
-        self.cx.mir.new_reg(class, size)
-    }
-
-    #[inline]
-    pub fn copy(&mut self, ty: Type, to: Reg, from: Reg) {
-        self.emit(Inst::copy(home_of(ty).1, to, from));
     }
 
     /// Puts `value` in `to`, making it there if it is a constant. The flags are left alone.

@@ -4,6 +4,7 @@
 //! it takes a locked instruction, as every update does.
 
 use sedge_codegen::mir::{Extra, Inst, Opcode, Reg, RegSet};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Access, Ordering, RmwOp, Type, Value};
 
 use crate::reg::{RAX, RBX, RCX, RDX, RSP};

@@ -1,49 +1,17 @@
-//! The intrinsics that have no target in their names, but whose meaning lies in the target's
-//! frames, machine code or control registers.
+//! The [`Builtin`] intrinsics.
 
+use sedge_codegen::abi::{Abi, Builtin, Calls, Exits, RUNTIME_CALL};
 use sedge_codegen::mir::{Extra, Inst, Opcode, Reg, RegSet};
-use sedge_dag::{Error, Graph, Intrinsic, Node, Op, Result, Type, Value};
+use sedge_codegen::select::Moves;
+use sedge_codegen::select::incoming;
+use sedge_dag::{Error, Result, Type, Value};
 
-use crate::abi::{RETURN_ADDRESS_BYTES, RUNTIME_CALL, incoming};
+use crate::abi::RETURN_ADDRESS_BYTES;
 use crate::reg::{INTS, RAX, RCX, RDI, RDX};
 use crate::select::{Address, Selector};
 use crate::{Features, op};
 
-/// The number of the first of these among the target's intrinsics.
-const FIRST_ID: u32 = 1 << 30;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Builtin {
-    SetJump,
-    LongJump,
-    /// Makes the frame save every callee-saved register, where an unwinder can find it.
-    UnwindInit,
-    UnwindReturn,
-    CallerStack,
-    InitTrampoline,
-    AdjustTrampoline,
-    GetRounding,
-    SetRounding,
-    CycleCounter,
-    StackGuard,
-}
-
 const WORD: Type = Type::I64;
-
-/// Each one's name after `llvm.`, its result and its operands.
-const BUILTINS: [(Builtin, &str, Type, &[Type]); 11] = [
-    (Builtin::SetJump, "eh.sjlj.setjmp", Type::I32, &[WORD]),
-    (Builtin::LongJump, "eh.sjlj.longjmp", Type::NONE, &[WORD]),
-    (Builtin::UnwindInit, "eh.unwind.init", Type::NONE, &[]),
-    (Builtin::UnwindReturn, "eh.return.i64", Type::NONE, &[WORD, WORD]),
-    (Builtin::CallerStack, "eh.dwarf.cfa", WORD, &[Type::I32]),
-    (Builtin::InitTrampoline, "init.trampoline", Type::NONE, &[WORD, WORD, WORD]),
-    (Builtin::AdjustTrampoline, "adjust.trampoline", WORD, &[WORD]),
-    (Builtin::GetRounding, "get.rounding", Type::I32, &[]),
-    (Builtin::SetRounding, "set.rounding", Type::NONE, &[Type::I32]),
-    (Builtin::CycleCounter, "readcyclecounter", WORD, &[]),
-    (Builtin::StackGuard, "stackguard", WORD, &[]),
-];
 
 /// The registers in which an unwinder hands an exception to its landing pad.
 const EXCEPTION_REGISTERS: RegSet = RegSet::of(&[RAX, RDX]);
@@ -54,34 +22,6 @@ const SSE_ROUNDING_SHIFT: i64 = 13;
 /// Two bits for each of the processor's rounding modes, giving C's number for it; and the inverse.
 const C_MODES: i64 = 0b00_10_11_01;
 const PROCESSOR_MODES: i64 = 0b01_10_00_11;
-
-impl Builtin {
-    /// The intrinsic with this LLVM name, if it is one of these.
-    pub fn named(name: &[u8]) -> Option<Intrinsic> {
-        let name = name.strip_prefix(b"llvm.")?;
-        let index = BUILTINS.iter().position(|(_, known, ..)| known.as_bytes() == name)?;
-        let mark = if BUILTINS[index].0 == Self::SetJump { Intrinsic::RETURNS_TWICE } else { 0 };
-        Some(Intrinsic { id: (FIRST_ID + index as u32) | mark, is_pure: false })
-    }
-
-    /// Which of these `node` is, if any.
-    #[inline]
-    pub fn of(node: &Node) -> Option<Self> {
-        let id = node.detail & !Intrinsic::RETURNS_TWICE;
-        let index = id.checked_sub(FIRST_ID).filter(|_| node.op == Op::Intrinsic)?;
-        BUILTINS.get(index as usize).map(|row| row.0)
-    }
-
-    fn check_types(self, graph: &Graph, value: Value) -> Result<()> {
-        let (_, name, result, operands) = BUILTINS[self as usize];
-        let types = graph.operands(value).iter().map(|&operand| graph.ty(operand));
-        if graph.ty(value) == result && types.eq(operands.iter().copied()) {
-            Ok(())
-        } else {
-            Err(Error::Invalid(format!("`llvm.{name}` is declared with the wrong type")))
-        }
-    }
-}
 
 impl Selector<'_> {
     /// Notes what `builtin` asks of the frame, and gives the registers that it may take from it.
@@ -111,7 +51,7 @@ impl Selector<'_> {
             Builtin::SetJump | Builtin::LongJump | Builtin::UnwindReturn
                 if self.cx.module.options.protect_returns =>
             {
-                let name = BUILTINS[builtin as usize].1;
+                let name = builtin.name();
                 return Err(Error::Unsupported(format!("`llvm.{name}` with a shadow stack")));
             }
             Builtin::SetJump => {
@@ -230,11 +170,6 @@ impl Selector<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn rows_are_in_the_order_of_the_variants() {
-        assert!(BUILTINS.iter().enumerate().all(|(index, row)| row.0 as usize == index));
-    }
 
     #[test]
     fn the_tables_of_rounding_modes_are_inverses() {

@@ -1,11 +1,13 @@
 //! The addresses of thread-local variables, by the sequences of Drepper's "ELF Handling For
 //! Thread-Local Storage", which linkers recognize and relax.
 
+use sedge_codegen::abi::{Calls, RUNTIME_CALL};
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg};
+use sedge_codegen::select::Moves;
 use sedge_dag::module::TlsModel;
 use sedge_dag::{Node, Op, Type, Value};
 
-use crate::abi::{RUNTIME_CALL, SYSTEM_V};
+use crate::abi::SYSTEM_V;
 use crate::reg::RAX;
 use crate::select::{Address, Selector};
 use crate::{Relocation, modifier, op};

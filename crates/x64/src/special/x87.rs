@@ -4,6 +4,7 @@
 //! with it the operands that nothing else uses, so that a whole expression stays on the stack.
 
 use sedge_codegen::mir::{Inst, Opcode, Reg};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Error, Op, Result, Type, Value};
 
 use crate::select::{Address, Selector};

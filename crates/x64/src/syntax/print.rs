@@ -1,27 +1,20 @@
 //! Prints instructions: in AT&T syntax from their rows, or else through [`intel`].
 
-use std::fmt;
-
 use sedge_asm::{Expression, Label, Listing, Target};
 use sedge_codegen::encode::Context;
+use sedge_codegen::inline_asm::{Template, Text};
 use sedge_codegen::mir::{Inst, Reg, Traits};
 use sedge_dag::{AsmDialect, Result};
 
 use super::intel;
-use super::template::Template;
 use crate::encode::{Sink, is_rip_relative, sign_extend};
 use crate::table::{self, Form, Kind, Operand, Row};
 use crate::{Condition, Relocation, modifier, op, reg};
 
-/// Assembly being written, with a way to name addresses.
-pub(super) trait Text {
-    fn push(&mut self, text: &[u8]);
+impl<T: Text> Addresses for T {}
 
-    fn push_name(&mut self, target: Target);
-
-    /// What `write!` calls.
-    fn write_fmt(&mut self, text: fmt::Arguments);
-
+/// Writing addresses.
+pub(super) trait Addresses: Text {
     /// Appends an anchor, the way to reach it and an offset.
     fn push_symbolic(&mut self, anchor: Target, relocation: Relocation, offset: i64) {
         if anchor == Target::None {
@@ -78,20 +71,6 @@ pub(super) fn index_size(inst: &Inst) -> u8 {
         _ => None,
     };
     Row::of(inst.opcode).operands.iter().find_map(gather_size).unwrap_or(8)
-}
-
-impl Text for Listing<'_> {
-    fn push(&mut self, text: &[u8]) {
-        self.text(text);
-    }
-
-    fn push_name(&mut self, target: Target) {
-        self.target(target);
-    }
-
-    fn write_fmt(&mut self, text: fmt::Arguments) {
-        Listing::write_fmt(self, text);
-    }
 }
 
 impl Sink for Listing<'_> {
@@ -152,7 +131,7 @@ impl Sink for Listing<'_> {
         self.text("#APP\n");
         enter(is_intel, self);
         self.text("\t");
-        let expanded = self.capture(|listing| template.expand(listing))?;
+        let expanded = self.capture(|listing| template.expand::<crate::X64>(listing))?;
         self.text(super::gnu::adapt(&expanded));
         self.text("\n");
         enter(self.is_alternate, self);

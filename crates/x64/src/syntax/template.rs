@@ -1,105 +1,40 @@
-//! Expands the templates of LLVM's inline assembly, now that the operands have their places.
+//! The operands of inline assembly, as its templates and their modifiers ask for them.
 
-use std::fmt;
-
-use cranelift_entity::EntityRef;
-use sedge_asm::{Output, Target};
+use sedge_asm::Target;
 use sedge_codegen::encode::Context;
+use sedge_codegen::inline_asm::{Spelling, Template, Text};
 use sedge_codegen::mir::{AsmOperand, AsmOperandKind, Inst};
-use sedge_dag::{AsmDialect, Error, Result};
+use sedge_dag::AsmDialect;
 
 use super::intel;
-use super::print::Text;
+use super::print::Addresses;
 use crate::encode::is_rip_relative;
-use crate::{Relocation, reg};
+use crate::{Relocation, X64, reg};
 
-/// One use of a template.
-pub(super) struct Template<'a> {
-    pub dialect: AsmDialect,
-    text: &'a [u8],
-    operands: &'a [AsmOperand],
-    context: &'a Context<'a>,
-    /// With the function's number, this tells the use from all others.
-    number: usize,
+impl Spelling for X64 {
+    const COMMENT: &'static str = "#";
+
+    fn is_register(name: &[u8]) -> bool {
+        super::assembler::is_register(name)
+    }
+
+    fn operand(
+        template: &Template<'_>,
+        operand: &AsmOperand,
+        modifier: &str,
+        out: &mut impl Text,
+    ) -> Option<()> {
+        let is_intel = template.dialect == AsmDialect::Alternate;
+        Speller { context: template.context, is_intel }.operand(operand, modifier, out)
+    }
 }
 
-impl<'a> Template<'a> {
-    /// The template of an `inline_asm` instruction, unless it is blank.
-    pub fn of(
-        inst: &Inst,
-        context: &'a Context<'a>,
-        out: &mut impl Output,
-    ) -> Result<Option<Self>> {
-        let extra = context.mir.extra(inst);
-        let extra =
-            extra.ok_or_else(|| Error::Internal("inline assembly has no template".into()))?;
-        let asm = &context.graph.inline_asms[extra.detail as usize];
-        if asm.template.trim_ascii().is_empty() {
-            return Ok(None);
-        }
-        let operands = &context.mir.asm_operands[extra.asm_operands.range()];
-        let number = out.new_label().index();
-        Ok(Some(Self { dialect: asm.dialect, text: &asm.template, operands, context, number }))
-    }
+struct Speller<'a> {
+    context: &'a Context<'a>,
+    is_intel: bool,
+}
 
-    fn is_intel(&self) -> bool {
-        self.dialect == AsmDialect::Alternate
-    }
-
-    /// Appends the text, with each `$` escape replaced.
-    pub fn expand(&self, out: &mut impl Text) -> Result<()> {
-        // Within `$(a$|b$)`, the number of the alternative that is being read.
-        let mut alternative: Option<usize> = None;
-        let mut rest = self.text;
-        loop {
-            let is_shown = alternative.is_none_or(|number| number == usize::from(self.is_intel()));
-            let plain = rest.iter().position(|&byte| byte == b'$').unwrap_or(rest.len());
-            if is_shown {
-                out.push(&rest[..plain]);
-            }
-            let Some(escape) = rest.get(plain + 1..) else { return Ok(()) };
-            let length = match escape {
-                [b'{', ..] => escape.iter().position(|&byte| byte == b'}').map(|end| end + 1),
-                [b'0'..=b'9', ..] => Some(escape.iter().take_while(|b| b.is_ascii_digit()).count()),
-                [b'$' | b'(' | b'|' | b')', ..] => Some(1),
-                _ => None,
-            };
-            let length = length.ok_or_else(|| self.error(format_args!("a stray `$`")))?;
-            match (&escape[..length], alternative) {
-                (b"(", None) => alternative = Some(0),
-                (b"(", Some(_)) => return Err(self.error(format_args!("nested alternatives"))),
-                (b"|", Some(number)) => alternative = Some(number + 1),
-                (b")", Some(_)) => alternative = None,
-                (b")", None) => out.push(b"}"),
-                _ if !is_shown => {}
-                (text @ (b"$" | b"|"), _) => out.push(text),
-                ([b'{', reference @ .., b'}'] | reference, _) => {
-                    self.reference(&String::from_utf8_lossy(reference), out)?;
-                }
-            }
-            rest = &escape[length..];
-        }
-    }
-
-    /// Appends what `number`, `number:modifier` or `:special` stands for.
-    fn reference(&self, reference: &str, out: &mut impl Text) -> Result<()> {
-        let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
-        match (number, modifier) {
-            ("", "uid") => write!(out, "{}{:07}", self.context.function.as_u32() + 1, self.number),
-            ("", "comment") => out.push(b"#"),
-            ("", "private") => out.push(b".L"),
-            _ => {
-                let operand = number.parse().ok().and_then(|index: usize| self.operands.get(index));
-                let operand =
-                    operand.ok_or_else(|| self.error(format_args!("no operand `${number}`")))?;
-                self.operand(operand, modifier, out).ok_or_else(|| {
-                    self.error(format_args!("`${{{reference}}}`, which does not suit its operand"))
-                })?;
-            }
-        }
-        Ok(())
-    }
-
+impl Speller<'_> {
     fn operand(&self, operand: &AsmOperand, modifier: &str, out: &mut impl Text) -> Option<()> {
         let place = &operand.place;
         match (operand.kind, modifier) {
@@ -114,17 +49,14 @@ impl<'a> Template<'a> {
             (AsmOperandKind::Immediate, _) => {
                 self.constant(self.context.target(place.anchor), place.immediate, modifier, out)?;
             }
-            (AsmOperandKind::Label, _) => {
-                out.push_name(Target::Label(self.context.successor(place.immediate as usize)));
-            }
-            (AsmOperandKind::Flags, _) => return None,
+            (AsmOperandKind::Label | AsmOperandKind::Flags, _) => return None,
         }
         Some(())
     }
 
     /// What comes before a register's name.
     fn sigil(&self) -> &'static str {
-        if self.is_intel() { "" } else { "%" }
+        if self.is_intel { "" } else { "%" }
     }
 
     fn register(&self, operand: &AsmOperand, modifier: &str, out: &mut impl Text) -> Option<()> {
@@ -141,9 +73,9 @@ impl<'a> Template<'a> {
             ("g", false) => write!(out, "{sigil}z{}", &name(16)[1..]),
             ("h", true) if register <= reg::RBX => write!(out, "{sigil}{}h", &name(1)[..1]),
             ("V", true) => out.push(name(8).as_bytes()),
-            ("a", true) if self.is_intel() => write!(out, "[{}]", name(own_size)),
+            ("a", true) if self.is_intel => write!(out, "[{}]", name(own_size)),
             ("a", true) => write!(out, "(%{})", name(own_size)),
-            ("A", true) if self.is_intel() => out.push(name(own_size).as_bytes()),
+            ("A", true) if self.is_intel => out.push(name(own_size).as_bytes()),
             ("A", true) => write!(out, "*%{}", name(own_size)),
             ("n", _) => write!(out, "-{sigil}{}", name(own_size)),
             _ => return None,
@@ -164,7 +96,7 @@ impl<'a> Template<'a> {
             "P" | "p" | "c" => {}
             _ => return None,
         }
-        if self.is_intel() {
+        if self.is_intel {
             intel::address(&place, anchor, out);
         } else {
             out.push_address(&place, anchor);
@@ -181,11 +113,11 @@ impl<'a> Template<'a> {
     ) -> Option<()> {
         let is_number = anchor == Target::None;
         let (before, value, after) = match modifier {
-            "" | "b" | "h" | "w" | "k" | "q" | "V" | "x" | "t" | "g" => match self.is_intel() {
+            "" | "b" | "h" | "w" | "k" | "q" | "V" | "x" | "t" | "g" => match self.is_intel {
                 true => (if is_number { "" } else { "offset " }, value, ""),
                 false => ("$", value, ""),
             },
-            "a" if !is_number && self.is_intel() => ("[rip + ", value, "]"),
+            "a" if !is_number && self.is_intel => ("[rip + ", value, "]"),
             "a" if !is_number => ("", value, "(%rip)"),
             "a" | "c" | "l" | "p" | "P" => ("", value, ""),
             "n" if is_number => ("", value.wrapping_neg(), ""),
@@ -196,10 +128,5 @@ impl<'a> Template<'a> {
         out.push_symbolic(anchor, Relocation::Direct, value);
         out.push(after.as_bytes());
         Some(())
-    }
-
-    fn error(&self, problem: fmt::Arguments) -> Error {
-        let text = String::from_utf8_lossy(self.text);
-        Error::Invalid(format!("the inline assembly {text:?} has {problem}"))
     }
 }

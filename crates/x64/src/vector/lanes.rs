@@ -1,6 +1,7 @@
 //! Moving scalars into and out of the lanes of vector registers.
 
 use sedge_codegen::mir::{Inst, Opcode, Reg};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Graph, Node, Op, Type, Value};
 use smallvec::SmallVec;
 

@@ -3,7 +3,7 @@
 use sedge_dag::{Error, Op, Type, Value};
 
 use super::lanes::{self, Lanes};
-use super::registers::{filling, is_packed, register_type, registers, retyped, smallest_width};
+use super::registers::{filling, is_packed, register_type, registers, smallest_width};
 use super::{add, masks};
 use crate::legalize::{Parts, Rebuild, Term, Terms};
 
@@ -49,7 +49,7 @@ pub(super) fn integer_for(rebuild: &mut Rebuild<'_>, ty: Type) -> Option<Type> {
 fn reinterpreted(rebuild: &mut Rebuild<'_>, ty: Type, source: Term) -> Term {
     let (register, mut parts) = (rebuild.layout(ty).part, rebuild.parts(source));
     if register == register_type(rebuild, source) {
-        return retyped(rebuild, ty, source);
+        return rebuild.retyped(ty, source);
     }
     for part in &mut parts {
         *part = add(rebuild, Op::Bitcast, register, &[*part]);

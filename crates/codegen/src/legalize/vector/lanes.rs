@@ -178,7 +178,7 @@ pub(super) fn insert(rebuild: &mut Rebuild<'_>, vector: Term, scalar: Term, inde
             let (start, address) = on_stack(rebuild, vector, index);
             rebuild.store(address, 0, scalar, Access::aligned(scalar.ty.bytes().into()));
             let whole = rebuild.load(padded(rebuild, vector), start, 0, STACK);
-            super::registers::retyped(rebuild, vector.ty, whole)
+            rebuild.retyped(vector.ty, whole)
         }
         (None, None) => {
             let mut lanes = all_lanes(rebuild, vector);
@@ -204,7 +204,7 @@ fn padded(rebuild: &Rebuild<'_>, vector: Term) -> Type {
 fn on_stack(rebuild: &mut Rebuild<'_>, vector: Term, index: Term) -> (Term, Term) {
     let ty = padded(rebuild, vector);
     let start = rebuild.temporary(ty.bytes().into(), STACK.align());
-    let whole = super::registers::retyped(rebuild, ty, vector);
+    let whole = rebuild.retyped(ty, vector);
     rebuild.store(start, 0, whole, STACK);
     let limit = if ty.lanes().is_power_of_two() { Op::And } else { Op::UMin };
     let index = rebuild.binary_const(limit, index, (ty.lanes() - 1).into());

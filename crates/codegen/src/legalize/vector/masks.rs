@@ -6,7 +6,7 @@
 use sedge_dag::{Facts, IntCondition, Op, Type, Value};
 
 use super::lanes::{self, Lanes};
-use super::registers::{is_constant, is_packed, register_type, registers, retyped};
+use super::registers::{is_constant, is_packed, register_type, registers};
 use super::shuffles::{self, Picks};
 use crate::legalize::{Parts, Rebuild, Term, Terms};
 
@@ -16,7 +16,7 @@ pub(super) fn is_mask(rebuild: &Rebuild<'_>, ty: Type) -> bool {
 
 /// The mask that `lanes`, each all ones or all zeros, stand for.
 pub(super) fn from_lanes(rebuild: &mut Rebuild<'_>, lanes: Term) -> Term {
-    retyped(rebuild, lanes.ty.with_element(Type::I1), lanes)
+    rebuild.retyped(lanes.ty.with_element(Type::I1), lanes)
 }
 
 /// The integers that hold `mask`.

@@ -41,44 +41,61 @@ use super::{Layout, Operation, Rebuild, Term};
 pub trait VectorLowering: TargetInfo {
     /// The widths in bits of the smallest and the largest vector register, which is at most twice
     /// as wide; nothing if there are none.
-    fn vector_widths(&self) -> Option<(u32, u32)>;
+    fn vector_widths(&self) -> Option<(u32, u32)> {
+        None
+    }
+
+    /// Whether a vector of at most 64 bits is passed as a double is, its integers widened to fill it.
+    fn passes_short_vectors_as_doubles(&self) -> bool {
+        false
+    }
 
     /// Does an `operation` that is not legal, on registers whose lanes are all of one width. Its
     /// truth values, in and out, are integers of all ones or all zeros.
-    fn lanewise(&self, rebuild: &mut Rebuild<'_>, operation: &Operation<'_>) -> Option<Term>;
+    fn lanewise(&self, _rebuild: &mut Rebuild<'_>, _operation: &Operation<'_>) -> Option<Term> {
+        None
+    }
 
     /// Fills a register of type `to` with lanes of `source`, from lane `first` on, converted to
     /// wider elements. Floats of 16 bits are held as integers; `conversion` has the true types.
     fn widen_lanes(
         &self,
-        rebuild: &mut Rebuild<'_>,
-        conversion: &Operation<'_>,
-        source: Term,
-        first: u32,
-        to: Type,
-    ) -> Option<Term>;
+        _rebuild: &mut Rebuild<'_>,
+        _conversion: &Operation<'_>,
+        _source: Term,
+        _first: u32,
+        _to: Type,
+    ) -> Option<Term> {
+        None
+    }
 
     /// Converts all lanes of `sources` to narrower elements, which start a register of type `to`.
     fn narrow_lanes(
         &self,
-        rebuild: &mut Rebuild<'_>,
-        conversion: &Operation<'_>,
-        sources: &[Term],
-        to: Type,
-    ) -> Option<Term>;
+        _rebuild: &mut Rebuild<'_>,
+        _conversion: &Operation<'_>,
+        _sources: &[Term],
+        _to: Type,
+    ) -> Option<Term> {
+        None
+    }
 
     /// A register of `i32`s whose total is that of `summand` over the first `count` lanes of the
     /// two `sources`, which are registers of the same size.
     fn partial_sums(
         &self,
-        rebuild: &mut Rebuild<'_>,
-        summand: Summand,
-        sources: [Term; 2],
-        count: u32,
-    ) -> Option<Term>;
+        _rebuild: &mut Rebuild<'_>,
+        _summand: Summand,
+        _sources: [Term; 2],
+        _count: u32,
+    ) -> Option<Term> {
+        None
+    }
 
     /// The `i32` whose low bits are the top bits of the lanes of `register`, the rest being zero.
-    fn top_bits(&self, rebuild: &mut Rebuild<'_>, register: Term) -> Term;
+    fn top_bits(&self, _rebuild: &mut Rebuild<'_>, _register: Term) -> Term {
+        unreachable!("there are no masks without vector registers")
+    }
 }
 
 /// How the illegal vector `ty` is held where control flow joins.

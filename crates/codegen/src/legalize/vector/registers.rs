@@ -43,12 +43,6 @@ pub(super) fn register_type(rebuild: &Rebuild<'_>, vector: Term) -> Type {
     rebuild.builder.ty(rebuild.part(vector, 0))
 }
 
-/// The parts of `term`, read as a `ty`.
-pub(super) fn retyped(rebuild: &mut Rebuild<'_>, ty: Type, term: Term) -> Term {
-    let parts = rebuild.parts(term);
-    rebuild.assemble(ty, &parts)
-}
-
 /// Whether `term` is a constant.
 pub(super) fn is_constant(rebuild: &Rebuild<'_>, term: Term) -> bool {
     rebuild.parts(term).iter().all(|&part| rebuild.builder.graph.home(part).is_none())

@@ -122,6 +122,7 @@ impl Walk<'_, '_> {
         });
         if !is_adjacent
             || size % 8 != 0
+            || self.rebuild.is_misaligned(Type::int(width), first.access())
             || !matches!(width, 16 | 32 | 64)
             || lowest > or.ty.bits().checked_sub(width)?
         {

@@ -351,6 +351,9 @@ impl Walk<'_, '_> {
         let rebuild = &mut *self.rebuild;
         match node.op {
             Op::Const if !rebuild.is_legal_type(node.ty) => rebuild.int(node.ty, node.bits()),
+            Op::FloatConst if !rebuild.is_legal_type(node.ty) => {
+                rebuild.float(node.ty, node.float_bits())
+            }
             Op::WideConst => rebuild.wide_int(node.ty, self.old.wide_constant(node), 0),
             Op::Undef => rebuild.undef(node.ty),
             Op::Runtime => {
@@ -430,9 +433,13 @@ impl Walk<'_, '_> {
             copy.set_operand(index, term.value());
             first_type = term.ty;
         }
-        let stores_bit = node.op == Op::Store && self.old.ty(operands[1]) == Type::I1;
-        (!stores_bit && self.rebuild.target.is_legal(node.op, node.ty, first_type))
-            .then_some((copy, status))
+        if node.op == Op::Store || self.rebuild.needs_alignment && node.op == Op::Load {
+            let ty = operands.get(1).map_or(node.ty, |&stored| self.old.ty(stored));
+            if ty == Type::I1 || self.rebuild.is_misaligned(ty, node.access()) {
+                return None;
+            }
+        }
+        (self.rebuild.target.is_legal(node.op, node.ty, first_type)).then_some((copy, status))
     }
 
     /// Rebuilds a node that has no legal `copy`, or one that may simplify.

@@ -106,7 +106,8 @@ impl Walk<'_, '_> {
             let node = &self.old[first.store];
             self.rebuild.builder.location = self.old.location(first.store);
             let merged = [16, 8, 4, 2].into_iter().find_map(|size| {
-                let run = adjacent(rest, size).filter(|run| run.len() > 1)?;
+                let is_aligned = !self.rebuild.is_misaligned(Type::int(8 * size), node.access());
+                let run = adjacent(rest, size).filter(|run| is_aligned && run.len() > 1)?;
                 Some((self.merged_value(run, size)?, run.len()))
             });
             let (value, count) = merged.unwrap_or_else(|| match first.contents {

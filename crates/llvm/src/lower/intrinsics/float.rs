@@ -8,7 +8,7 @@ use crate::lower::aggregates::Parts;
 use crate::lower::function::Lowering;
 use crate::lower::invalid;
 
-/// The names of a routine for `float`, `double`, `x86_fp80` and `fp128`.
+/// The names of a routine for `float`, `double`, `long double` and `_Float128`.
 type Routine = &'static [&'static str; 4];
 
 const POWER: Routine = &["__powisf2", "__powidf2", "__powixf2", "__powitf2"];
@@ -39,10 +39,10 @@ pub(super) enum FloatKind {
 }
 
 /// The type in which the library works on a `ty`, and the position of its routines' names.
-fn working_type(ty: Type) -> (Type, usize) {
+fn working_type(ty: Type, long_double: Type) -> (Type, usize) {
     match ty.float_format() {
         Some(FloatFormat::Double) => (ty, 1),
-        Some(FloatFormat::Extended) => (ty, 2),
+        _ if ty == long_double || ty == Type::F80 => (ty, 2),
         Some(FloatFormat::Quad) => (ty, 3),
         _ => (Type::F32, 0),
     }
@@ -144,7 +144,8 @@ impl Lowering<'_> {
 
     /// Calls the routine for scalar `operands`, and converts its results to `types`.
     fn call_library(&mut self, kind: FloatKind, operands: &[Value], types: &[Type]) -> Parts {
-        let (working, name) = working_type(self.builder.ty(operands[0]));
+        let (working, name) =
+            working_type(self.builder.ty(operands[0]), self.builder.target.long_double());
         let mut arguments: Parts =
             operands.iter().map(|&operand| self.library_argument(operand, working)).collect();
         let builder = &mut self.builder;

@@ -58,7 +58,7 @@ impl Kind {
     }
 }
 
-/// The names of a routine of the C library for `float`, `double`, `x86_fp80` and `fp128`.
+/// The names of a routine of the C library for `float`, `double`, `long double` and `_Float128`.
 macro_rules! c {
     ($name:literal) => {
         &[concat!($name, "f"), $name, concat!($name, "l"), concat!($name, "f128")]

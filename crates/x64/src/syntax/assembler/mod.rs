@@ -44,8 +44,8 @@ pub(super) struct Assembler {
 }
 
 impl Syntax for Assembler {
-    fn comment(&self) -> u8 {
-        b'#'
+    fn comment(&self) -> Option<u8> {
+        Some(b'#')
     }
 
     fn instruction(&mut self, cursor: &mut Cursor<'_>, out: &mut Buffer) -> Result<()> {

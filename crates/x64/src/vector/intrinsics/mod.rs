@@ -5,6 +5,7 @@ mod table;
 
 pub(crate) use restated::restate;
 use sedge_codegen::mir::{Extra, Inst, Opcode, Reg, RegClass, Traits};
+use sedge_codegen::select::Moves;
 use sedge_dag::{Error, Intrinsic, Op, Result, Type, Value};
 use smallvec::SmallVec;
 use table::{ENTRIES, Entry, Form};
