@@ -1,6 +1,7 @@
 //! Reading an object's records of safepoints back, for a client that uses the library.
 
 use object::elf;
+use sedge_asm::Formula;
 
 use crate::object::{Home, Object, Section, SectionId};
 use crate::placement::SAFEPOINTS;
@@ -73,14 +74,16 @@ impl Object {
         for (offset, run) in table.bytes.runs() {
             bytes[offset as usize..][..run.len()].copy_from_slice(run);
         }
-        // Each record opens with its only relocation.
-        let records = table.relocations.iter().filter_map(|field| {
-            let Home::Section(code, start) = self.symbols[field.value.target?].home else {
-                return None;
-            };
-            let return_address = start.wrapping_add_signed(field.value.addend);
-            Some((code, read_record(bytes.get(field.offset as usize..)?, return_address)?))
-        });
+        // Each record opens with its only relocation, or with a pair that adds and subtracts.
+        let fields = table.relocations.iter();
+        let records =
+            fields.filter(|it| it.relocation.formula != Formula::Subtracted).filter_map(|field| {
+                let Home::Section(code, start) = self.symbols[field.value.target?].home else {
+                    return None;
+                };
+                let return_address = start.wrapping_add_signed(field.value.addend);
+                Some((code, read_record(bytes.get(field.offset as usize..)?, return_address)?))
+            });
         records.collect()
     }
 }

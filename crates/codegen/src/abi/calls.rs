@@ -69,11 +69,10 @@ pub trait Calls<'a>: Abi<'a> {
         }
         let is_invoke = graph[value].op == Op::Invoke;
         if let Some(slot) = self.abi.landing_stack.filter(|_| is_invoke) {
-            self.store_to(
-                Type::ADDRESS,
-                Address::anchored(Anchor::Slot(slot)),
-                platform.stack_pointer,
-            );
+            // Not every target can store the stack pointer itself, or load it.
+            let stack = self.temporary(Type::ADDRESS);
+            self.emit_plain(platform.opcodes.copy, &[stack, platform.stack_pointer]);
+            self.store_to(Type::ADDRESS, Address::anchored(Anchor::Slot(slot)), stack);
         }
         let handler = self.handler_of(value);
         handler.map_or(Ok(()), |handler| self.aim_record(handler))?;

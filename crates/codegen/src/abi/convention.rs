@@ -227,7 +227,8 @@ impl Rules<'_> {
         let wants_even =
             self.pairs == Pairs::Even || self.pairs == Pairs::EvenIfUnnamed && is_unnamed;
         if is_paired && param.part == 0 && wants_even {
-            arguments.ints_used = arguments.ints_used.next_multiple_of(2);
+            arguments.ints_used =
+                arguments.ints_used.next_multiple_of(2).min(self.int_arguments.len());
         }
         let is_as_int = self.float_bytes.is_some_and(|widest| {
             is_unnamed

@@ -163,18 +163,16 @@ pub trait Entry<'a>: Abi<'a> {
         if let Some(depth) = self.graph.landing_pads[self.graph[value].detail as usize].handler {
             return self.select_handler(value, depth);
         }
-        if let Some(slot) = self.abi.landing_stack {
-            self.load_from(
-                Type::ADDRESS,
-                Self::PLATFORM.stack_pointer,
-                Address::anchored(Anchor::Slot(slot)),
-            );
-        }
         for projection in self.projections(value) {
             if let Some(reg) = self.assigned(projection) {
                 let node = self.graph[projection];
                 self.copy(node.ty, reg, Self::PLATFORM.exception[node.detail as usize]);
             }
+        }
+        if let Some(slot) = self.abi.landing_stack {
+            let stack = self.temporary(Type::ADDRESS);
+            self.load_from(Type::ADDRESS, stack, Address::anchored(Anchor::Slot(slot)));
+            self.emit_plain(Self::PLATFORM.opcodes.copy, &[Self::PLATFORM.stack_pointer, stack]);
         }
         Ok(())
     }

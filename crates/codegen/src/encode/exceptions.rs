@@ -4,6 +4,7 @@
 //! filters. An exception that passes through a call in no call site ends the program, so calls
 //! without a landing pad are listed too.
 
+use gimli::leb128::write::Leb128;
 use hashbrown::HashMap;
 use sedge_asm::{Expression, Label, Output, Section, Target};
 use sedge_dag::module::CodeModel;
@@ -14,9 +15,15 @@ use crate::mir::Block;
 
 /// DWARF's codes for how a field is stored.
 const OMITTED: u8 = 0xff;
-const LEB128: u8 = 0x01;
 const NEAR_POINTER: u8 = 0x9b;
 const FAR_POINTER: u8 = 0x9c;
+
+/// How the call sites store distances in the code, by the same codes.
+#[derive(Clone, Copy)]
+pub(super) enum Distances {
+    Leb128 = 0x01,
+    Words = 0x03,
+}
 
 /// Gathers the table while the function is written.
 #[derive(Default)]
@@ -111,19 +118,24 @@ impl ExceptionTable {
         context: &Context<'_>,
         function: [Label; 2],
         label: Label,
+        distances: Distances,
         out: &mut impl Output,
     ) {
         out.switch_to(Section::Exceptions);
         out.bind(label);
         if self.actions.is_empty() {
             out.bytes(&[OMITTED, OMITTED]);
-            return self.write_call_sites(function, out);
+            return self.write_call_sites(function, distances, out);
         }
         let is_far = context.module.options.code_model == CodeModel::Large;
         let (encoding, size) = if is_far { (FAR_POINTER, 8) } else { (NEAR_POINTER, 4) };
         out.bytes(&[OMITTED, encoding]);
-        let types_end = write_length(out);
-        self.write_call_sites(function, out);
+        let types_end = distances.write_length(out, || {
+            let sites = self.size_of_sites_in_words();
+            let types = usize::from(size) * context.graph.exception_types.len();
+            1 + unsigned(sites).bytes().len() + sites + self.actions.len() + types
+        });
+        self.write_call_sites(function, distances, out);
         out.bytes(&self.actions);
         for descriptor in context.graph.exception_types.iter().rev() {
             let entry = descriptor.map_or_else(Expression::default, |symbol| {
@@ -136,27 +148,39 @@ impl ExceptionTable {
         out.bytes(&self.filters);
     }
 
-    fn write_call_sites(&mut self, [start, end]: [Label; 2], out: &mut impl Output) {
-        out.bytes(&[LEB128]);
-        let sites_end = write_length(out);
+    fn write_call_sites(
+        &mut self,
+        [start, end]: [Label; 2],
+        distances: Distances,
+        out: &mut impl Output,
+    ) {
+        out.bytes(&[distances as u8]);
+        let sites_end = distances.write_length(out, || self.size_of_sites_in_words());
         let mut covered = start;
         for invokes in &self.invokes {
             if invokes.follows_plain_call {
-                write_range(out, start, [covered, invokes.range[0]]);
-                out.bytes(&[0, 0]);
+                distances.write_site(out, start, [covered, invokes.range[0]], None);
+                out.bytes(&[0]);
             }
-            write_range(out, start, invokes.range);
-            out.leb128_distance(start, block_label(invokes.landing_pad));
+            distances.write_site(out, start, invokes.range, Some(invokes.landing_pad));
             self.scratch.clear();
             push_unsigned(&mut self.scratch, invokes.action);
             out.bytes(&self.scratch);
             covered = invokes.range[1];
         }
         if self.has_plain_call {
-            write_range(out, start, [covered, end]);
-            out.bytes(&[0, 0]);
+            distances.write_site(out, start, [covered, end], None);
+            out.bytes(&[0]);
         }
         out.bind(sites_end);
+    }
+
+    /// Each call site has three words and an action.
+    fn size_of_sites_in_words(&self) -> usize {
+        let plain = self.invokes.iter().filter(|invokes| invokes.follows_plain_call).count();
+        let others =
+            self.invokes.iter().map(|invokes| 12 + unsigned(invokes.action as usize).bytes().len());
+        13 * (plain + usize::from(self.has_plain_call)) + others.sum::<usize>()
     }
 }
 
@@ -169,23 +193,54 @@ fn clauses_of(graph: &Graph, block: Block) -> Result<&LandingPad> {
     }
 }
 
-/// Writes the length of what follows, up to the label that it gives, which is still to be bound.
-fn write_length(out: &mut impl Output) -> Label {
-    let (start, end) = (out.new_label(), out.new_label());
-    out.leb128_distance(start, end);
-    out.bind(start);
-    end
+impl Distances {
+    /// Writes the length of what follows, up to the label that it gives, which is still to be bound.
+    /// An assembler that needs words cannot work it out, so `in_words` does.
+    fn write_length(self, out: &mut impl Output, in_words: impl FnOnce() -> usize) -> Label {
+        let (start, end) = (out.new_label(), out.new_label());
+        match self {
+            Self::Leb128 => out.leb128_distance(start, end),
+            Self::Words => out.bytes(unsigned(in_words()).bytes()),
+        }
+        out.bind(start);
+        end
+    }
+
+    /// Writes a call site, but for its action.
+    fn write_site(
+        self,
+        out: &mut impl Output,
+        function: Label,
+        [start, end]: [Label; 2],
+        pad: Option<Block>,
+    ) {
+        self.write(out, function, start);
+        self.write(out, start, end);
+        match (pad, self) {
+            (Some(pad), _) => self.write(out, function, block_label(pad)),
+            (None, Self::Leb128) => out.bytes(&[0]),
+            (None, Self::Words) => out.bytes(&[0; 4]),
+        }
+    }
+
+    fn write(self, out: &mut impl Output, from: Label, to: Label) {
+        match self {
+            Self::Leb128 => out.leb128_distance(from, to),
+            Self::Words => {
+                out.value(4, Expression::difference(Target::Label(to), Target::Label(from)))
+            }
+        }
+    }
 }
 
-fn write_range(out: &mut impl Output, function: Label, [start, end]: [Label; 2]) {
-    out.leb128_distance(function, start);
-    out.leb128_distance(start, end);
+fn unsigned(value: usize) -> Leb128 {
+    Leb128::unsigned(value as u64)
 }
 
 fn push_unsigned(out: &mut Vec<u8>, value: u32) {
-    out.extend(gimli::leb128::write::Leb128::unsigned(value.into()).bytes());
+    out.extend(Leb128::unsigned(value.into()).bytes());
 }
 
 fn push_signed(out: &mut Vec<u8>, value: i64) {
-    out.extend(gimli::leb128::write::Leb128::signed(value).bytes());
+    out.extend(Leb128::signed(value).bytes());
 }

@@ -8,7 +8,7 @@ use sedge_dag::module::{CodeModel, FunctionInfo};
 use sedge_dag::runtime::SafepointKind;
 use sedge_dag::{Error, Location, Result, Symbol};
 
-use super::exceptions::ExceptionTable;
+use super::exceptions::{Distances, ExceptionTable};
 use super::unwind::restate;
 use super::{Anchors, Context, Encode, Input, TableEntry, block_label, safepoints};
 use crate::debug::Outliner;
@@ -16,6 +16,9 @@ use crate::mir::{Anchor, Block, Inst, InstInfo, Opcode, Traits, UnwindRule};
 
 /// What takes a target's instructions: bytes or text.
 pub(super) trait Sink: Output {
+    /// Whether an assembler is to read it.
+    const IS_TEXT: bool = false;
+
     fn inst(
         &mut self,
         target: &(impl Encode + ?Sized),
@@ -37,6 +40,8 @@ impl Sink for Buffer {
 }
 
 impl Sink for Listing<'_> {
+    const IS_TEXT: bool = true;
+
     fn inst(
         &mut self,
         target: &(impl Encode + ?Sized),
@@ -127,7 +132,10 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         if let Some((start, table)) = table {
             let end = self.out.label_here();
             self.close();
-            self.exceptions.write(&self.context, [start, end], table, self.out);
+            // An assembler that leaves distances in code to the linker takes none as LEB128.
+            let is_relocated = O::IS_TEXT && self.target.architecture().differences.is_some();
+            let distances = if is_relocated { Distances::Words } else { Distances::Leb128 };
+            self.exceptions.write(&self.context, [start, end], table, distances, self.out);
         } else {
             self.close();
         }
@@ -250,16 +258,22 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         Ok(rest)
     }
 
+    /// A return address, or a label, must not lie past the function's end. A function that is
+    /// nothing else runs on into the next, as llc's does.
+    fn unreachable(&mut self, is_last: bool) -> Result<()> {
+        let (mir, must_trap) = (self.context.mir, self.context.module.options.trap_unreachable);
+        if !must_trap && mir.layout.len() == 1 && mir.block_insts(self.context.block).len() == 1 {
+            self.out.bytes(self.target.architecture().nop);
+        } else if must_trap || is_last {
+            self.inst(&self.target.trap())?;
+        }
+        Ok(())
+    }
+
     fn terminator(&mut self, inst: &Inst, next: Option<Block>) -> Result<()> {
         let traits = self.inst_infos[usize::from(inst.opcode.0)].traits;
         let onward = match self.context.mir.edges_from(self.context.block) {
-            // A return address, or a label, must not lie past the function's end.
-            _ if inst.opcode == Opcode::UNREACHABLE
-                && (next.is_none() || self.context.module.options.trap_unreachable) =>
-            {
-                return self.inst(&self.target.trap());
-            }
-            _ if inst.opcode == Opcode::UNREACHABLE => return Ok(()),
+            _ if inst.opcode == Opcode::UNREACHABLE => return self.unreachable(next.is_none()),
             [only] if inst.opcode == Opcode::JUMP => only.target,
             [taken, other] if traits.contains(Traits::CONDITIONAL_BRANCH) => {
                 let is_other_likelier = other.probability > taken.probability;

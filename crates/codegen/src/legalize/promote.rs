@@ -24,9 +24,12 @@ impl Rebuild<'_> {
             let low = self.builder.convert(Op::Trunc, narrow, value);
             self.builder.convert(Op::SExt, ty, low)
         } else {
-            let unused = i64::from(ty.bits() - bits);
+            let wide = self.type_with(Op::AShr, ty);
+            let unused = i64::from(wide.bits() - bits);
+            let value = self.builder.convert(Op::AnyExt, wide, value);
             let raised = self.builder.binary_const(Op::Shl, value, unused);
-            self.builder.binary_const(Op::AShr, raised, unused)
+            let lowered = self.builder.binary_const(Op::AShr, raised, unused);
+            self.builder.convert(Op::Trunc, ty, lowered)
         }
     }
 
@@ -48,6 +51,9 @@ impl Rebuild<'_> {
         let lowest = self.part(a, 0);
         if ty == Type::I1 {
             let is_bit = a.is_legal() && flags.contains(Flags::NUW);
+            let wide = self.type_with(Op::Icmp, self.builder.ty(lowest));
+            let extension = if is_bit { Op::ZExt } else { Op::AnyExt };
+            let lowest = self.builder.convert(extension, wide, lowest);
             let bit = if is_bit { lowest } else { self.builder.binary_const(Op::And, lowest, 1) };
             return Term::legal(ty, self.builder.icmp_const(IntCondition::Ne, bit, 0));
         }
@@ -76,6 +82,11 @@ impl Rebuild<'_> {
                 .and_then(|wide| self.promote(operation, wide))
                 .or_else(|| self.expand_lanewise(operation)),
         }
+    }
+
+    /// The narrowest type that has `op` and holds the legal `ty`.
+    fn type_with(&self, op: Op, ty: Type) -> Type {
+        if self.has(op, ty) { ty } else { self.promotion_type(op, ty).unwrap_or(ty) }
     }
 
     /// The wider type in which to do `op` on `ty`: the one that holds it, or one that has `op`.

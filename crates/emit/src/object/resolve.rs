@@ -297,10 +297,11 @@ impl Object {
             let why = format!("has a field of {size} bytes that no relocation can fill");
             return Err(self.sections[section].key.refuse(&why));
         };
-        let start = self.sections[section].symbol;
-        self.symbols[start].is_referenced = true;
+        // GNU ld 2.40 adds the addend of a subtraction, so the place gets a symbol of its own.
+        let place = self.symbols.add_temporary(section, field.offset);
+        self.symbols[place].is_referenced = true;
         field.relocation = add;
-        Ok(Field { relocation: subtract, value: Value::new(start, field.offset as i64), ..*field })
+        Ok(Field { relocation: subtract, value: Value::new(place, 0), ..*field })
     }
 
     fn refuse(&self, what: &str, symbol: SymbolId, why: &str) -> Error {
