@@ -50,6 +50,12 @@ pub struct Architecture {
     pub stub: &'static [u8],
     /// A function that calls its fourth argument with the first three, in a frame of its own.
     pub caller: &'static [u8],
+    /// The function in a descriptor of a thread-local variable, if the target has those. It hands
+    /// the descriptor's second word to the `__tls_get_addr` whose address follows it, as a stub's does.
+    pub descriptor_resolver: &'static [u8],
+    /// The system's routine that makes the processor fetch code that was written as data, if one
+    /// is needed. It takes the code's start and end, and a zero.
+    pub cache_routine: Option<&'static str>,
 }
 
 /// What every frame description starts from.
@@ -117,6 +123,11 @@ pub enum Formula {
     RelativeToThreadLocalBlock,
     /// The offset of a variable in its module's thread-local block.
     OffsetInThreadLocalBlock,
+    /// The distance from the field's page to that of a thread-local variable's descriptor: a
+    /// function that gives its distance from the thread pointer, and a word for that function.
+    PageOfDescriptor,
+    /// The address of that descriptor.
+    Descriptor,
     /// Anything else to do with a thread-local variable.
     ThreadLocal,
     /// Something that only a linker understands.
@@ -171,6 +182,8 @@ impl Formula {
             Self::RelativeToThreadLocalPair
                 | Self::RelativeToThreadLocalBlock
                 | Self::OffsetInThreadLocalBlock
+                | Self::PageOfDescriptor
+                | Self::Descriptor
                 | Self::ThreadLocal
         )
     }

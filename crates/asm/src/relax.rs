@@ -325,6 +325,8 @@ mod tests {
         protection_property: 0,
         stub: &[],
         caller: &[],
+        descriptor_resolver: &[],
+        cache_routine: None,
     };
 
     /// Assembles blocks, each an alignment, a jump to some block and a number of plain bytes, and

@@ -15,7 +15,7 @@ mod safepoints;
 mod stack_maps;
 
 pub use assembly::{AssemblyWriter, reference_names};
-pub use load::{Environment, LoadedSymbol, PageSupply, Program};
+pub use load::{Environment, Image, Linked, LoadedSymbol, PageSupply, Program, Remote};
 pub use object::{Object, ObjectBuilder};
 pub use safepoints::{Root, Safepoint};
 

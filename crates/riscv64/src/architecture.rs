@@ -125,6 +125,8 @@ pub static ARCHITECTURE: Architecture = {
             0x13, 1, 1, 0xff, 0x23, 0x34, 0x11, 0, 0xe7, 0x80, 6, 0, 0x83, 0x30, 0x81, 0, 0x13, 1,
             1, 1, 0x67, 0x80, 0, 0,
         ],
+        descriptor_resolver: &[],
+        cache_routine: Some("__riscv_flush_icache"),
     }
 };
 

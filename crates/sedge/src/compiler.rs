@@ -17,7 +17,7 @@ use crate::passes::{PASSES, Workspace};
 use crate::schedule::Pool;
 use crate::targets::Family;
 use crate::timing::Timings;
-use crate::{AssemblySyntax, Error, ErrorKind, Input, Options, Program, Safepoint};
+use crate::{AssemblySyntax, Error, ErrorKind, Image, Input, Options, Program, Remote, Safepoint};
 
 /// Compiles one module.
 pub struct Compiler<'a> {
@@ -90,6 +90,19 @@ impl<'a> Compiler<'a> {
             input.into(),
             Environment { find: &mut |_| None, tells_debugger: true, pages: None },
         )
+    }
+
+    /// Compiles and links `input` as [`load`](Self::load) does, but for the memory of another
+    /// process, which may be on any of the targets.
+    pub fn image<'i>(
+        self,
+        input: impl Into<Input<'i>>,
+        remote: &mut dyn Remote,
+    ) -> Result<Image, Error> {
+        self.open(input.into(), Destination::OtherProcess, |opened| {
+            let (name, object) = (opened.name, self.gather_object(opened)?);
+            self.step(name, "load", || object.image(remote))
+        })
     }
 
     pub(crate) fn load_among(

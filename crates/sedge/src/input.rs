@@ -46,6 +46,7 @@ impl<'a> From<&'a tree::Module> for Input<'a> {
 pub(crate) enum Destination {
     Linker,
     ThisProcess,
+    OtherProcess,
 }
 
 /// What a front end makes of a module before any body is read.
@@ -73,21 +74,31 @@ impl Compiler<'_> {
             }
             Form::Bytes { bytes, name } => self.declare_llvm(bytes, name)?,
         };
-        if destination == Destination::ThisProcess {
-            if !declared.family.is_host() {
-                let message = format!("{} is for another machine", declared.name);
-                return Err(Error::new(ErrorKind::Unsupported, message));
-            }
-            make_loadable(&mut declared.module);
+        if destination == Destination::ThisProcess && !declared.family.is_host() {
+            let message = format!("{} is for another machine", declared.name);
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        if destination != Destination::Linker {
+            make_loadable(&mut declared.module, declared.family);
         }
         work(declared)
+    }
+
+    /// The family for a module that names `own_triple`.
+    fn family(&self, own_triple: &str) -> sedge_dag::Result<&'static Family> {
+        let triple = self.options.triple.as_deref().unwrap_or(own_triple);
+        let system = &triple[triple.find('-').unwrap_or(triple.len())..];
+        match &self.options.architecture {
+            Some(architecture) => Family::of(&format!("{architecture}{system}")),
+            None => Family::of(triple),
+        }
     }
 
     fn declare_llvm<'b>(&self, bytes: &'b [u8], name: &'b str) -> Result<Declared<'b>, Error> {
         let source = self.step(name, "open", || sedge_llvm::Module::open(bytes, name))?;
         let (family, module, map) = self.step(name, "declare", || {
             let own_triple = String::from_utf8_lossy(&source.triple);
-            let family = Family::of(self.options.triple.as_deref().unwrap_or(&own_triple))?;
+            let family = self.family(&own_triple)?;
             let (cpu, features) = self.processor(family);
             let settings = sedge_llvm::Settings {
                 options: self
@@ -109,7 +120,7 @@ impl Compiler<'_> {
         destination: Destination,
     ) -> Result<Declared<'b>, Error> {
         self.step(trees.name(), "declare", || {
-            let family = Family::of(self.options.triple.as_deref().unwrap_or_default())?;
+            let family = self.family("")?;
             let (cpu, features) = self.processor(family);
             let cpu = CpuData { name: cpu.unwrap_or_default().into(), features: features.into() };
             let mut options = self.shared_options(true);
@@ -171,10 +182,13 @@ impl Compiler<'_> {
 }
 
 /// Drops what `module` assumes of a linker: where it lies, and how near other modules are.
-fn make_loadable(module: &mut Module) {
+fn make_loadable(module: &mut Module, family: &Family) {
     module.options.position_independent = true;
     if module.options.code_model == CodeModel::Kernel {
         module.options.code_model = CodeModel::Small;
+    }
+    for cpu in module.cpus.values_mut().filter(|_| !family.unloadable_features.is_empty()) {
+        cpu.features.extend([",", family.unloadable_features]);
     }
     for symbol in module.symbols.values_mut() {
         symbol.is_local =

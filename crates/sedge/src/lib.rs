@@ -35,7 +35,7 @@ pub use input::Input;
 pub use jit::{Jit, JitModule};
 pub use options::{AssemblySyntax, CodeModel, FramePointer, OptLevel, Options, RelocationModel};
 pub use passes::{Pass, passes};
-pub use sedge_emit::{LoadedSymbol, Program, Root, Safepoint};
+pub use sedge_emit::{Image, Linked, LoadedSymbol, Program, Remote, Root, Safepoint};
 
 /// Typed trees, with mutable variables and structured control. `docs/trees.md` defines them.
 ///

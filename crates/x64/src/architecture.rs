@@ -98,6 +98,8 @@ pub static ARCHITECTURE: Architecture = {
         stub: &[0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b],
         // push %rax; call *%rcx; pop %rcx; ret
         caller: &[0x50, 0xff, 0xd1, 0x59, 0xc3],
+        descriptor_resolver: &[],
+        cache_routine: None,
     }
 };
 

@@ -36,6 +36,8 @@ static TOY: Architecture = Architecture {
     protection_property: 0,
     stub: &[],
     caller: &[],
+    descriptor_resolver: &[],
+    cache_routine: None,
 };
 
 /// A machine whose only instruction, `put`, is the byte that its operand gives.

@@ -2,9 +2,14 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString};
+use std::mem;
+use std::ops::Range;
 use std::sync::OnceLock;
 
+use sedge_dag::Result;
 use sedge_dag::runtime::DEFAULT_TRAP_STACK;
+
+use super::link::missing;
 
 thread_local! {
     /// Shared by all loaded modules, so that one may raise to another's handler.
@@ -14,6 +19,25 @@ thread_local! {
 /// What compilers link without being asked. Each is opened when a name is not found before it.
 const LIBRARIES: [&CStr; 4] =
     [c"libm.so.6", c"libgcc_s.so.1", c"libstdc++.so.6", c"libatomic.so.1"];
+
+/// Makes every thread fetch `code` as it is now, with the system's `routine` for that.
+pub(super) fn synchronize_code(routine: &str, code: Range<usize>) -> Result<()> {
+    type Routine = unsafe extern "C" fn(usize, usize, usize);
+    static ADDRESS: OnceLock<Option<usize>> = OnceLock::new();
+    // SAFETY: the system call changes no memory.
+    let barrier =
+        |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
+    let address = ADDRESS.get_or_init(|| {
+        barrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);
+        find(routine.as_bytes())
+    });
+    let address = address.ok_or_else(|| missing(routine.as_bytes()))?;
+    // SAFETY: the target's description gives the routine this type, and the code is mapped.
+    unsafe { mem::transmute::<usize, Routine>(address)(code.start, code.end, 0) };
+    // Other processors drop what they have already fetched. Not every kernel has this command.
+    barrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
+    Ok(())
+}
 
 /// The address of `name`; for a thread-local variable, that of this thread's.
 pub(super) fn find(name: &[u8]) -> Option<usize> {

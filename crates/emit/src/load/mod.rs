@@ -8,6 +8,8 @@
 
 mod debugger;
 mod host;
+mod image;
+mod layout;
 mod link;
 mod memory;
 mod thread_local;
@@ -15,13 +17,17 @@ mod thread_local;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::{io, mem, ptr};
 
-use hashbrown::HashMap;
+use sedge_dag::{Error, Result};
 
 use self::debugger::Registration;
-use self::memory::Memory;
+pub use self::image::{Image, Remote};
+use self::layout::{Layout, Part, is_unwind_table};
+pub use self::link::Linked;
 pub use self::memory::PageSupply;
+use self::memory::{Memory, page_size};
 use self::thread_local::Storage;
 use crate::Safepoint;
+use crate::object::Object;
 
 unsafe extern "C" {
     static environ: *const *const c_char;
@@ -61,32 +67,65 @@ pub struct Program {
     /// Before the memory, so that a debugger forgets the code while it is still there.
     registration: Option<Registration>,
     memory: Memory,
-    symbols: HashMap<Box<[u8]>, LoadedSymbol>,
-    safepoints: Vec<Safepoint>,
-    unwind_tables: Vec<usize>,
-    /// For each indirect function, its resolver and the offset of the word in its stub.
-    resolvers: Vec<(usize, usize)>,
-    constructors: Vec<usize>,
-    destructors: Vec<usize>,
+    linked: Linked,
     /// Code holds the address of each, so none may move.
-    thread_locals: Vec<std::pin::Pin<Box<Storage>>>,
+    _thread_locals: Vec<std::pin::Pin<Box<Storage>>>,
+}
+
+impl Object {
+    /// Puts the object, which must be position-independent and for this machine, into executable
+    /// memory. None of it runs yet.
+    pub fn load_among(&self, environment: Environment<'_>) -> Result<Program> {
+        let layout = Layout::of(self, page_size())?;
+        let refused = |error| Error::Invalid(format!("cannot get memory for the program: {error}"));
+        let mut memory =
+            Memory::new(layout.size as usize, layout.align as usize, environment.pages)
+                .map_err(refused)?;
+        let mut find = |name: &[u8], is_thread_local| match name {
+            link::TLS_GET_ADDR => Some(thread_local::address_of as *const () as usize),
+            // A thread-local variable has no one address, so only the system can provide one.
+            _ if is_thread_local => host::find(name),
+            _ => (environment.find)(name).or_else(|| host::find(name)),
+        };
+        let start = memory.start();
+        let linked = link::link(self, &layout, memory.bytes_from(0), start, &mut find)?;
+        let _thread_locals = thread_local::provide(&linked, &mut memory);
+        let code_end = layout.end_of(Part::Code);
+        memory.seal(code_end, layout.end_of(Part::ThreadLocals)).map_err(refused)?;
+        if let Some(routine) = self.architecture.cache_routine {
+            host::synchronize_code(routine, start..start + code_end)?;
+        }
+        // SAFETY: each table is complete and ends in a zero, and the program deregisters it.
+        linked.unwind_tables.iter().for_each(|&table| unsafe { __register_frame(table) });
+        let mut program = Program { registration: None, memory, linked, _thread_locals };
+        if environment.tells_debugger {
+            let sections = self.loaded_sections().map(|(id, section)| {
+                let offset = layout.sections[id];
+                let bytes = || program.memory.bytes(offset, section.size as usize).to_vec();
+                (id, start + offset, is_unwind_table(section).then(bytes))
+            });
+            let file = self.loaded_elf(sections).map_err(refused)?;
+            program.registration = Some(Registration::new(file));
+        }
+        Ok(program)
+    }
 }
 
 impl Program {
     /// The address of a function or variable that the module defines, unless it is private or
     /// thread-local. It is good until the program is dropped.
     pub fn address(&self, name: impl AsRef<[u8]>) -> Option<*const c_void> {
-        self.symbols.get(name.as_ref()).map(|symbol| symbol.address as *const c_void)
+        self.linked.symbol(name).map(|symbol| symbol.address as *const c_void)
     }
 
     /// All that has an [address](Program::address), in no order.
     pub fn symbols(&self) -> impl Iterator<Item = (&[u8], LoadedSymbol)> {
-        self.symbols.iter().map(|(name, &symbol)| (&**name, symbol))
+        self.linked.symbols.iter().map(|(name, &symbol)| (&**name, symbol))
     }
 
     /// The safepoints of the module's functions, in the order of their return addresses.
     pub fn safepoints(&self) -> &[Safepoint] {
-        &self.safepoints
+        &self.linked.safepoints
     }
 
     /// Resolves indirect functions and runs constructors. Only the first call does anything.
@@ -132,17 +171,17 @@ impl Program {
 
     /// `arguments` end in a null pointer.
     unsafe fn start(&mut self, arguments: &[*const c_char]) -> io::Result<()> {
-        for (resolver, word) in mem::take(&mut self.resolvers) {
+        for (resolver, word) in mem::take(&mut self.linked.resolvers) {
             // SAFETY: a resolver takes nothing that it needs, and returns an address.
             let chosen = unsafe { mem::transmute::<usize, extern "C" fn() -> usize>(resolver)() };
             self.memory.patch_code(word, &chosen.to_ne_bytes())?;
         }
         // SAFETY: these are the module's functions, and the caller vouches for them.
         unsafe {
-            for destructor in mem::take(&mut self.destructors) {
+            for destructor in mem::take(&mut self.linked.destructors) {
                 __cxa_atexit(destructor, 0, self.memory.start());
             }
-            for constructor in mem::take(&mut self.constructors) {
+            for constructor in mem::take(&mut self.linked.constructors) {
                 self.call(constructor, arguments);
             }
         }
@@ -166,6 +205,6 @@ impl Drop for Program {
     fn drop(&mut self) {
         self.finalize();
         // SAFETY: linking registered each table.
-        self.unwind_tables.iter().for_each(|&table| unsafe { __deregister_frame(table) });
+        self.linked.unwind_tables.iter().for_each(|&table| unsafe { __deregister_frame(table) });
     }
 }

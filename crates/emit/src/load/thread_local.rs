@@ -4,12 +4,15 @@
 //! pair is a [`Storage`] and an offset, and that function is our own.
 
 use std::cell::Cell;
+use std::pin::Pin;
+use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
 
-use super::host;
+use super::memory::Memory;
+use super::{Linked, host};
 
 /// Where some thread-local variables are.
 pub(super) struct Storage {
@@ -43,18 +46,21 @@ fn new_identity() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
+/// Makes the storage that the pairs of a linked program need, and has each name its own.
+pub(super) fn provide(linked: &Linked, memory: &mut Memory) -> Vec<Pin<Box<Storage>>> {
+    let new = |kind| Box::pin(Storage { identity: new_identity(), kind });
+    let initial = memory.bytes(linked.thread_locals.start, linked.thread_locals.len()).to_vec();
+    let (align, copies) = (linked.thread_local_align, Mutex::default());
+    let mut all = vec![new(Kind::Block { initial, align, copies })];
+    for (pair, name) in &linked.thread_local_pairs {
+        all.extend(name.clone().map(|name| new(Kind::Host(name))));
+        let storage = &all[if name.is_some() { all.len() - 1 } else { 0 }];
+        memory.write(*pair, &(ptr::from_ref::<Storage>(storage) as usize).to_ne_bytes());
+    }
+    all
+}
+
 impl Storage {
-    pub fn block(initial: Vec<u8>, align: usize) -> Self {
-        Self {
-            identity: new_identity(),
-            kind: Kind::Block { initial, align, copies: Mutex::default() },
-        }
-    }
-
-    pub fn host(name: &[u8]) -> Self {
-        Self { identity: new_identity(), kind: Kind::Host(name.into()) }
-    }
-
     fn address_for_this_thread(&self) -> usize {
         match &self.kind {
             Kind::Host(name) => host::find(name).unwrap_or(0),
