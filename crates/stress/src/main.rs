@@ -2,23 +2,34 @@
 
 use std::error::Error;
 use std::io::{BufRead, BufReader, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
 use std::{env, fs, thread};
 
-use clap::Parser;
-use sedge_stress::check::{Mode, check, expected};
+use clap::{Parser, Subcommand};
+use sedge_stress::batch::Batch;
+use sedge_stress::check::{Mode, PATIENCE, Verdict, check, expected};
 use sedge_stress::generate::generate;
 use sedge_stress::reduce::reduce;
+use sedge_stress::target::Target;
 use wait_timeout::ChildExt;
 
-/// A program that has not ended after this long is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// How many seeds go into one executable for another machine.
+const BATCH_SEEDS: u64 = 100;
 
 /// Finds wrong code in Sedge.
 #[derive(Parser)]
+struct Arguments {
+    /// The target; another machine's programs are linked by its GCC and run by QEMU
+    #[arg(long, global = true, default_value = env::consts::ARCH, value_parser = Target::named)]
+    target: &'static Target,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
 enum Action {
     /// Generate programs, and compare what each computes with what the interpreter says
     Run {
@@ -56,15 +67,16 @@ enum Action {
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
-    let outcome = match Action::parse() {
-        Action::Run { from, count, max_failures } => run(from, from + count, max_failures),
+    let Arguments { target, action } = Arguments::parse();
+    let outcome = match action {
+        Action::Run { from, count, max_failures } => run(target, from..from + count, max_failures),
         Action::Generate { seed } => {
-            print!("{}", generate(seed));
+            print!("{}", generate(target, seed));
             Ok(true)
         }
-        Action::Check { file, mode } => check_file(&file, mode),
-        Action::Reduce { file, mode, command } => reduce_file(&file, mode, &command),
-        Action::Work { from, to } => Ok((from..to).all(work)),
+        Action::Check { file, mode } => check_file(target, &file, mode),
+        Action::Reduce { file, mode, command } => reduce_file(target, &file, mode, &command),
+        Action::Work { from, to } => Ok((from..to).all(|seed| work(target, seed))),
     };
     match outcome {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
@@ -76,12 +88,12 @@ fn main() -> ExitCode {
 }
 
 /// Prints the seed and the mode before each step, and the complaint if one fails.
-fn work(seed: u64) -> bool {
+fn work(target: &'static Target, seed: u64) -> bool {
     println!("{seed} in the interpreter");
-    let program = generate(seed);
+    let program = generate(target, seed);
     let verdict =
         expected(program.as_bytes()).map_err(|stop| format!("{stop:?}")).and_then(|result| {
-            Mode::some(seed).filter(|mode| mode.runs_here()).try_for_each(|mode| {
+            Mode::some(target, seed).filter(|mode| mode.runs_here()).try_for_each(|mode| {
                 println!("{seed} in mode {} ({mode})", mode.number());
                 check(program.as_bytes(), result, mode)
             })
@@ -91,51 +103,99 @@ fn work(seed: u64) -> bool {
         .is_ok()
 }
 
-fn run(from: u64, to: u64, max_failures: u64) -> Outcome<bool> {
-    for mode in Mode::all().filter(|mode| !mode.runs_here()) {
+fn run(target: &'static Target, seeds: Range<u64>, max_failures: u64) -> Outcome<bool> {
+    for mode in Mode::all(target).filter(|mode| !mode.runs_here()) {
         println!("this processor cannot run {mode}");
     }
-    let (mut next, mut failures) = (from, 0);
-    while next < to && failures < max_failures {
-        let mut worker = Command::new(env::current_exe()?);
-        let worker = worker.args(["work", &next.to_string(), &to.to_string()]);
-        let mut worker = worker.stdout(Stdio::piped()).spawn()?;
-        let (sender, lines) = mpsc::channel();
-        let output = BufReader::new(worker.stdout.take().ok_or("the worker has no output")?);
-        thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
-        });
-
-        let (mut step, mut complaint) = (String::new(), None);
-        while complaint.is_none() {
-            match lines.recv_timeout(PATIENCE) {
-                Ok(line) if line.starts_with('!') => complaint = Some(line[2..].to_owned()),
-                Ok(line) => step = line,
-                Err(mpsc::RecvTimeoutError::Timeout) => {
-                    complaint = worker.kill().map(|()| "hangs".into()).ok()
-                }
-                Err(mpsc::RecvTimeoutError::Disconnected) => break,
-            }
-        }
-        let status = worker.wait()?;
-        next = step.split(' ').next().unwrap_or_default().parse::<u64>()? + 1;
-        if !status.success() {
-            println!("seed {step}: {}", complaint.unwrap_or(status.to_string()));
-            failures += 1;
-        }
+    let (mut next, mut failures) = (seeds.start, 0);
+    while next < seeds.end && failures < max_failures {
+        let run_some = if target.is_host() { run_worker } else { run_batch };
+        let progress = run_some(target, next..seeds.end)?;
+        progress.failures.iter().for_each(|failure| println!("seed {failure}"));
+        (next, failures) = (progress.next, failures + progress.failures.len() as u64);
     }
-    println!("{} passed, {failures} failed", next - from - failures);
+    println!("{} passed, {failures} failed", next - seeds.start - failures);
     Ok(failures == 0)
 }
 
-fn check_file(file: &Path, mode: Option<u8>) -> Outcome<bool> {
+/// How far one child process got.
+struct Progress {
+    next: u64,
+    /// For each seed that failed: its number, the step and the complaint.
+    failures: Vec<String>,
+}
+
+/// Has a worker check the seeds, up to the first that fails.
+fn run_worker(_: &'static Target, seeds: Range<u64>) -> Outcome<Progress> {
+    let mut worker = Command::new(env::current_exe()?);
+    let worker = worker.args(["work", &seeds.start.to_string(), &seeds.end.to_string()]);
+    let mut worker = worker.stdout(Stdio::piped()).spawn()?;
+    let (sender, lines) = mpsc::channel();
+    let output = BufReader::new(worker.stdout.take().ok_or("the worker has no output")?);
+    thread::spawn(move || {
+        output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+
+    let (mut step, mut complaint) = (String::new(), None);
+    while complaint.is_none() {
+        match lines.recv_timeout(PATIENCE) {
+            Ok(line) if line.starts_with('!') => complaint = Some(line[2..].to_owned()),
+            Ok(line) => step = line,
+            Err(mpsc::RecvTimeoutError::Timeout) => {
+                complaint = worker.kill().map(|()| "hangs".into()).ok()
+            }
+            Err(mpsc::RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    let status = worker.wait()?;
+    let next = step.split(' ').next().unwrap_or_default().parse::<u64>()? + 1;
+    let failure = || format!("{step}: {}", complaint.unwrap_or(status.to_string()));
+    Ok(Progress { next, failures: Vec::from_iter((!status.success()).then(failure)) })
+}
+
+/// Checks as many of the seeds as go into one executable.
+fn run_batch(target: &'static Target, seeds: Range<u64>) -> Outcome<Progress> {
+    let next = seeds.end.min(seeds.start + BATCH_SEEDS);
+    let (mut batch, mut steps, mut failures) = (Batch::new(target)?, Vec::new(), Vec::new());
+    for seed in seeds.start..next {
+        let program = generate(target, seed);
+        match expected(program.as_bytes()) {
+            Ok(result) => Mode::some(target, seed).try_for_each(|mode| {
+                steps.push((seed, mode));
+                batch.add(&program, result, mode)
+            })?,
+            Err(stop) => failures.push(format!("{seed} in the interpreter: {stop:?}")),
+        }
+    }
+    let mut last_failed = None;
+    for ((seed, mode), verdict) in steps.into_iter().zip(batch.run()?) {
+        if let Err(complaint) = verdict
+            && last_failed.replace(seed) != Some(seed)
+        {
+            let complaint = complaint.lines().next().unwrap_or("");
+            failures.push(format!("{seed} in mode {} ({mode}): {complaint}", mode.number()));
+        }
+    }
+    Ok(Progress { next, failures })
+}
+
+fn check_file(target: &'static Target, file: &Path, only: Option<u8>) -> Outcome<bool> {
     let program = fs::read(file)?;
     let result = expected(&program).map_err(|stop| format!("nothing to compare with: {stop:?}"))?;
-    let only =
-        mode.map(|number| Mode::from_number(number).ok_or("there is no such mode")).transpose()?;
-    for mode in Mode::all().filter(|&mode| only.is_none_or(|only| only == mode) && mode.runs_here())
-    {
-        if let Err(complaint) = check(&program, result, mode) {
+    let modes = Mode::all(target).filter(|mode| only.is_none_or(|only| only == mode.number()));
+    let modes: Vec<_> = modes.filter(|mode| mode.runs_here()).collect();
+    if modes.is_empty() {
+        return Err("there is no such mode, or this processor cannot run it".into());
+    }
+    let verdicts: Box<dyn Iterator<Item = Verdict>> = if target.is_host() {
+        Box::new(modes.iter().map(|&mode| check(&program, result, mode)))
+    } else {
+        let (text, mut batch) = (str::from_utf8(&program)?, Batch::new(target)?);
+        modes.iter().try_for_each(|&mode| batch.add(text, result, mode))?;
+        Box::new(batch.run()?.into_iter())
+    };
+    for (mode, verdict) in modes.iter().zip(verdicts) {
+        if let Err(complaint) = verdict {
             println!("{complaint}\nin mode {} ({mode})", mode.number());
             return Ok(false);
         }
@@ -144,7 +204,12 @@ fn check_file(file: &Path, mode: Option<u8>) -> Outcome<bool> {
     Ok(true)
 }
 
-fn reduce_file(file: &Path, mode: Option<u8>, command: &[String]) -> Outcome<bool> {
+fn reduce_file(
+    target: &Target,
+    file: &Path,
+    mode: Option<u8>,
+    command: &[String],
+) -> Outcome<bool> {
     let candidate = tempfile::Builder::new().suffix(".ll").tempfile()?;
     let mut test = match command {
         [program, arguments @ ..] => {
@@ -154,7 +219,8 @@ fn reduce_file(file: &Path, mode: Option<u8>, command: &[String]) -> Outcome<boo
         }
         [] => {
             let mut test = Command::new(env::current_exe()?);
-            test.arg("check").args(mode.map(|mode| format!("--mode={mode}")));
+            test.args(["check", "--target", target.name])
+                .args(mode.map(|mode| format!("--mode={mode}")));
             test
         }
     };

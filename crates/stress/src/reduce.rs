@@ -188,7 +188,11 @@ mod tests {
     #[test]
     fn only_what_the_failure_needs_is_left() {
         let fails = |text: &str| text.contains(" = sdiv ");
-        let program = (0..).map(generate).find(|text| fails(text) && text.len() < 12_000).unwrap();
+        let target = crate::target::Target::named("x86_64").unwrap();
+        let program = (0..)
+            .map(|seed| generate(target, seed))
+            .find(|text| fails(text) && text.len() < 12_000)
+            .unwrap();
         let reduced = reduce(&program, fails);
         assert!(fails(&reduced) && is_valid(&reduced));
         assert!(reduced.lines().count() < 16, "{reduced}");

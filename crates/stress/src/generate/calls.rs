@@ -37,9 +37,11 @@ impl Signature {
 
     /// Often like the one before, so that tail calls between them are possible.
     pub fn random(index: usize, before: Option<&Self>, palette: &Palette, rng: &mut Rng) -> Self {
-        let rare = if palette.has_dynamic_frames { "tailcc" } else { "preserve_nonecc" };
+        let rare =
+            if palette.has_dynamic_frames { "tailcc" } else { palette.target.greedy_convention };
+        let other = palette.target.other_convention;
         let conventions =
-            ["ccc", "ccc", "ccc", "fastcc", "coldcc", "preserve_mostcc", "win64cc", rare, rare];
+            ["ccc", "ccc", "ccc", "fastcc", "coldcc", "preserve_mostcc", other, rare, rare];
         let count = pick(rng, &[0, 1, 2, 3, 5, 8, 12, 20]);
         let param = |_| {
             let ty = palette.pick(rng);

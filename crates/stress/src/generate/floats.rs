@@ -68,7 +68,7 @@ impl Body<'_> {
         let scalar = if ty.lanes.is_some() {
             Scalar::Float(self.pick(&[16, 32, 32, 64, 64]))
         } else {
-            Ty::random_float(self.rng).scalar
+            Ty::random_float(self.palette.target, self.rng).scalar
         };
         ty.with(scalar)
     }

@@ -19,6 +19,7 @@ use fastrand::Rng;
 use self::body::Body;
 use self::calls::Signature;
 use self::types::Ty;
+use crate::target::Target;
 
 /// The function of a generated program that returns its result.
 pub const ENTRY: &str = "test";
@@ -26,8 +27,7 @@ pub const ENTRY: &str = "test";
 /// The size of the global and local buffers that loads and stores share.
 const BUFFER_SIZE: u32 = 256;
 
-const SUPPORT: &str = r#"target triple = "x86_64-unknown-linux-gnu"
-@hash = internal global i64 0
+const SUPPORT: &str = r#"@hash = internal global i64 0
 @fuel = internal global i32 12
 @format = private constant [5 x i8] c"%lu\0A\00"
 @_ZTIi = external constant ptr
@@ -56,6 +56,7 @@ define i32 @main() {
 
 /// What one program is mostly made of, so that each kind of value meets its like.
 struct Palette {
+    target: &'static Target,
     types: Vec<Ty>,
     /// Whether frames may grow as they run. They may then need a base pointer, so no convention
     /// may take every register.
@@ -65,15 +66,15 @@ struct Palette {
 }
 
 impl Palette {
-    fn new(rng: &mut Rng) -> Self {
+    fn new(target: &'static Target, rng: &mut Rng) -> Self {
         let (floats, vectors) = (rng.u8(..3) * rng.u8(..2), rng.u8(..4) * rng.u8(..2));
         let mut types = vec![Ty::int(32), Ty::I64];
         types.extend((0..rng.u8(1..5)).map(|_| Ty::random_int(rng)));
-        types.extend((0..2 * floats).map(|_| Ty::random_float(rng)));
+        types.extend((0..2 * floats).map(|_| Ty::random_float(target, rng)));
         for _ in 0..vectors {
             types.extend([Ty::random_vector(rng); 3]);
         }
-        Self { types, has_dynamic_frames: rng.u8(..3) > 0, is_structured: rng.bool() }
+        Self { target, types, has_dynamic_frames: rng.u8(..3) > 0, is_structured: rng.bool() }
     }
 
     fn pick(&self, rng: &mut Rng) -> Ty {
@@ -92,17 +93,17 @@ fn buffer_contents(rng: &mut Rng) -> impl Iterator<Item = u8> {
 }
 
 /// The text of the program with this seed.
-pub fn generate(seed: u64) -> String {
+pub fn generate(target: &'static Target, seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
-    let palette = Palette::new(&mut rng);
+    let palette = Palette::new(target, &mut rng);
     let mut signatures = vec![Signature::entry()];
     for index in 0..rng.usize(0..4) {
         let like = signatures.last().filter(|_| index > 0);
         signatures.push(Signature::random(index, like, &palette, &mut rng));
     }
     let bytes: String = buffer_contents(&mut rng).map(|byte| format!("\\{byte:02X}")).collect();
-    let mut text =
-        format!("{SUPPORT}@buffer = global [{BUFFER_SIZE} x i8] c\"{bytes}\", align 64\n");
+    let mut text = format!("target triple = \"{}\"\n{SUPPORT}", target.triple());
+    text += &format!("@buffer = global [{BUFFER_SIZE} x i8] c\"{bytes}\", align 64\n");
     for (index, signature) in signatures.iter().enumerate() {
         text += &Body::new(signature, &signatures[index + 1..], &palette, &mut rng).write();
     }

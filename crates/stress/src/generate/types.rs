@@ -4,6 +4,8 @@ use std::fmt;
 
 use fastrand::Rng;
 
+use crate::target::Target;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Scalar {
     Int(u32),
@@ -73,9 +75,12 @@ impl Ty {
         })
     }
 
-    pub fn random_float(rng: &mut Rng) -> Self {
+    pub fn random_float(target: &Target, rng: &mut Rng) -> Self {
         Self {
-            scalar: Scalar::Float(pick(rng, &[32, 32, 32, 64, 64, 64, 16, 80, 128])),
+            scalar: Scalar::Float(pick(
+                rng,
+                &[32, 32, 32, 64, 64, 64, 16, target.long_double_bits, 128],
+            )),
             lanes: None,
         }
     }
