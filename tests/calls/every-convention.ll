@@ -1,5 +1,6 @@
 ; Under each convention, arguments arrive and the caller's values outlive a callee that writes every
 ; register.
+; TARGETS: x86_64
 
 define fastcc i64 @by_fastcc(i64 %a, double %x, i64 %b, <4 x i32> %v, i64 %c, i64 %d, i64 %e, i64 %f, i64 %g) noinline {
   call void asm sideeffect "", "~{rax},~{rbx},~{rcx},~{rdx},~{rsi},~{rdi},~{r8},~{r9},~{r10},~{r11},~{r12},~{r13},~{r14},~{r15},~{xmm0},~{xmm1},~{xmm2},~{xmm6},~{xmm7},~{xmm15}"()

@@ -1,4 +1,5 @@
 ; The C file enters these as the processor would, with a number of its own in every register.
+; TARGETS: x86_64
 
 @seen = external global [2 x i64]
 declare void @disturb()

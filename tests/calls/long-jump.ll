@@ -1,4 +1,5 @@
 ; A long jump resumes with the frame's values, and its function still preserves its caller's.
+; TARGETS: x86_64
 
 @buffer = global [5 x ptr] zeroinitializer
 @seed = global i64 21

@@ -1,4 +1,5 @@
 ; `regcall` passes in registers that other conventions preserve, and the caller's values outlive that.
+; TARGETS: x86_64
 
 @seed = global i64 1000
 

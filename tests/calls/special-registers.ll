@@ -1,4 +1,5 @@
 ; A static chain, Swift's context and error, and a result's address each travel in their own register.
+; TARGETS: x86_64
 
 define i64 @nested(ptr nest %chain, i64 %x) noinline {
   %outer = load i64, ptr %chain

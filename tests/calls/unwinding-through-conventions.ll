@@ -1,5 +1,6 @@
 ; A landing pad finds its values and its stack, although the callee was to preserve more registers
 ; than an unwinder restores, or had traded its stack arguments for fewer.
+; TARGETS: x86_64
 ; LINK: -pthread
 
 declare i32 @__gcc_personality_v0(...)

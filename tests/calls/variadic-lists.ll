@@ -1,4 +1,5 @@
 ; `va_arg` takes registers first and then the stack, and a copied list goes its own way.
+; TARGETS: x86_64
 
 define i64 @sum(i32 %pairs, ...) noinline {
 entry:

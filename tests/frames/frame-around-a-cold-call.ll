@@ -1,5 +1,6 @@
 ; Values that a cold call keeps in callee-saved registers wait in scratch ones outside the frame, and
 ; cross its borders in both directions.
+; TARGETS: x86_64
 ; CHECK: rejoins:
 ; CHECK-NOT: %rbx
 ; CHECK-NOT: push

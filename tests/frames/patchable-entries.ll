@@ -1,4 +1,5 @@
 ; The room for patches is listed in a section: from the prefix if there is one, or else after `endbr64`.
+; TARGETS: x86_64
 ; SKIP: run the linker makes the section's bounds
 
 @__start___patchable_function_entries = external hidden global [2 x ptr]

@@ -1,4 +1,5 @@
 ; `__fentry__` is called first; scratch registers are cleared and the thunk returns last.
+; TARGETS: x86_64
 
 module asm ".globl __fentry__, __x86_return_thunk"
 module asm "__fentry__: addl $1, count(%rip); ret"

@@ -1,4 +1,5 @@
 ; `llvm.eh.return` goes to a handler on an adjusted stack, and an ordinary return keeps its result.
+; TARGETS: x86_64
 
 define void @handler() naked noinline {
   call void asm sideeffect "mov $$42, %eax; add $$16, %rsp; jmp *%r11", ""()

@@ -1,4 +1,5 @@
 ; The C file steps through each of these, and unwinds to the caller at every instruction.
+; TARGETS: x86_64
 
 @sink = global i64 0
 

@@ -1,4 +1,5 @@
 ; As rustc writes it, `.intel_syntax` implies `noprefix`. It ends with the text that it stands in.
+; TARGETS: x86_64
 
 module asm ".intel_syntax"
 module asm "plus_five: lea rax, [rdi + 5]"

@@ -1,4 +1,5 @@
 ; Each kind of constraint puts its operand where the template expects it.
+; TARGETS: x86_64
 
 @five = global i64 5
 @table = internal global [2 x i64] [i64 11, i64 22]

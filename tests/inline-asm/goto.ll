@@ -1,4 +1,5 @@
 ; The outputs of `asm goto` reach the block that it falls to and those that it jumps to.
+; TARGETS: x86_64
 
 define i64 @route(i64 %x) noinline {
 entry:

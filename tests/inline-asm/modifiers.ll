@@ -1,4 +1,5 @@
 ; Operand modifiers, escapes and alternatives in templates.
+; TARGETS: x86_64
 
 @table = internal global [4 x i32] [i32 10, i32 20, i32 30, i32 40]
 @format = private constant [5 x i8] c"%ld\0A\00"

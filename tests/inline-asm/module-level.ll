@@ -1,4 +1,5 @@
 ; Assembly outside functions defines code, data, constants and macros that the module can use.
+; TARGETS: x86_64
 
 module asm ".set STEP, 5"
 module asm ".macro twice op, operands:vararg"

@@ -1,4 +1,5 @@
 ; Inline assembly may put code and data elsewhere, and share numbered labels between statements.
+; TARGETS: x86_64
 
 define internal i32 @detour(i32 %value) noinline {
   %result = call i32 asm sideeffect "testl $0, $0; js 3f\0A2:\0A.subsection 1\0A3: negl $0; jmp 2b\0A.previous", "=r,0,~{flags}"(i32 %value)

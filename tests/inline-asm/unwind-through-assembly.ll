@@ -1,5 +1,6 @@
 ; Frame directives, an escaped expression among them, let the unwinder walk through assembly that
 ; has moved the stack pointer. The callback looks for the frame of `main`.
+; TARGETS: x86_64
 
 module asm "relay: .cfi_startproc"
 module asm "  push %rbx; .cfi_adjust_cfa_offset 8; .cfi_rel_offset %rbx, 0"

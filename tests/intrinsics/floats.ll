@@ -25,18 +25,6 @@ define i1 @is.fpclass.4(float %a) {
   ret i1 %same
 }
 
-define i1 @is.fpclass.5(x86_fp80 %a) {
-  %r = call i1 @llvm.is.fpclass(x86_fp80 %a, i32 4)
-  %same = icmp eq i1 %r, true
-  ret i1 %same
-}
-
-define i1 @is.fpclass.6(x86_fp80 %a) {
-  %r = call i1 @llvm.is.fpclass(x86_fp80 %a, i32 128)
-  %same = icmp eq i1 %r, true
-  ret i1 %same
-}
-
 define i1 @is.fpclass.7(fp128 %a) {
   %r = call i1 @llvm.is.fpclass(fp128 %a, i32 264)
   %same = icmp eq i1 %r, true
@@ -59,12 +47,6 @@ define i1 @powi.9(double %a) {
 define i1 @powi.10(float %a, i32 %b) {
   %r = call float @llvm.powi(float %a, i32 %b)
   %same = fcmp oeq float %r, 81.0
-  ret i1 %same
-}
-
-define i1 @powi.11(x86_fp80 %a) {
-  %r = call x86_fp80 @llvm.powi(x86_fp80 %a, i32 0)
-  %same = fcmp oeq x86_fp80 %r, 0xK3FFF8000000000000000
   ret i1 %same
 }
 
@@ -146,10 +128,6 @@ define i32 @main() {
   call void @expect(i1 %ok3, i32 3)
   %ok4 = call i1 @is.fpclass.4(float 0xFFF8000000000000)
   call void @expect(i1 %ok4, i32 4)
-  %ok5 = call i1 @is.fpclass.5(x86_fp80 0xKFFFF8000000000000000)
-  call void @expect(i1 %ok5, i32 5)
-  %ok6 = call i1 @is.fpclass.6(x86_fp80 0xK00000000000000000001)
-  call void @expect(i1 %ok6, i32 6)
   %ok7 = call i1 @is.fpclass.7(fp128 0xL00000000000000003FFF000000000000)
   call void @expect(i1 %ok7, i32 7)
   %ok8 = call i1 @is.fpclass.8(<2 x double> <double 1.0, double -1.0>)
@@ -158,8 +136,6 @@ define i32 @main() {
   call void @expect(i1 %ok9, i32 9)
   %ok10 = call i1 @powi.10(float 3.0, i32 4)
   call void @expect(i1 %ok10, i32 10)
-  %ok11 = call i1 @powi.11(x86_fp80 0xK40008000000000000000)
-  call void @expect(i1 %ok11, i32 11)
   %ok12 = call i1 @pow.12(<2 x float> <float 2.0, float 9.0>, <2 x float> <float 3.0, float 0.5>)
   call void @expect(i1 %ok12, i32 12)
   %ok13 = call i1 @exp2.13(half 3.0)

@@ -1,4 +1,5 @@
 ; Flags that are written can be read back, and pushing them spares a leaf's stack slots.
+; TARGETS: x86_64
 ; CHECK: monitor
 ; CHECK: mwait
 ; CHECK: xsavec (%r

@@ -1,4 +1,5 @@
 ; After a long jump, locals and globals hold what was stored last before it.
+; TARGETS: x86_64
 
 @buffer = global [5 x ptr] zeroinitializer
 @steps = internal global i32 0

@@ -1,4 +1,5 @@
 ; Instructions are printed in Intel's syntax on request, and inline assembly keeps its own.
+; TARGETS: x86_64
 ; FLAGS: -x86-asm-syntax=intel
 ; STATUS: 12
 ; CHECK: .intel_syntax noprefix

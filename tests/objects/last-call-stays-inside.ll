@@ -2,8 +2,10 @@
 ; CHECK: stop:
 ; CHECK: call
 ; CHECK-NEXT: ud2
+; A function that is only `unreachable` has an address of its own, and runs on as `llc`'s does.
 ; CHECK: nothing:
-; CHECK: ud2
+; CHECK-NOT: ud2
+; CHECK: .byte
 
 declare void @abort() noreturn
 

@@ -1,4 +1,5 @@
 ; Assembly outside functions defines names that the module uses, and uses the module's.
+; TARGETS: x86_64
 ; STATUS: 42
 
 module asm ".text"

@@ -1,4 +1,5 @@
 ; Prefix data ends where the function starts, and prologue data runs first: here, a jump over two bytes.
+; TARGETS: x86_64
 ; STATUS: 42
 
 define internal i32 @marked() prefix i32 30 prologue <{ i8, i8, i16 }> <{ i8 235, i8 2, i16 7 }> {

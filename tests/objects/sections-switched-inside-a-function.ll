@@ -1,4 +1,5 @@
 ; After inline assembly has written to another section, `.text` leads back into the function.
+; TARGETS: x86_64
 ; STATUS: 42
 
 define i32 @main() {

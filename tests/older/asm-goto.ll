@@ -1,4 +1,5 @@
 ; In LLVM 14, the labels of a `callbr` were also its last arguments. The edge still sets the phis.
+; TARGETS: x86_64
 ; STATUS: 7
 
 define i32 @main() {

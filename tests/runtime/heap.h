@@ -6,6 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The stack pointer's DWARF number, and how much a call pushes.
+#if defined __aarch64__
+enum { STACK_POINTER = 31, PUSHED_BY_CALL = 0 };
+#elif defined __riscv
+enum { STACK_POINTER = 2, PUSHED_BY_CALL = 0 };
+#else
+enum { STACK_POINTER = 7, PUSHED_BY_CALL = 8 };
+#endif
+
+// The stack pointer with which this function was called, and where it returns to.
+#define CALLER (char *)__builtin_dwarf_cfa(), (uintptr_t)__builtin_return_address(0)
+
 // An object is its pointers and then its numbers, after a header that counts both.
 struct header {
     uint16_t mark, pointers;

@@ -1,4 +1,5 @@
 ; A stack map that is patched into a call, a patch point with a target, and one under `anyregcc`.
+; TARGETS: x86_64
 ; OUTPUT: 3: 30 100 11
 ; OUTPUT: 251
 ; OUTPUT: 1: 20 21 -5 400 4886718345

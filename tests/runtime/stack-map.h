@@ -20,7 +20,7 @@ extern const struct {
     struct { uint64_t address, frame_size, records; } function[];
 } __LLVM_StackMaps;
 
-enum { REGISTER = 1, DIRECT, INDIRECT, CONSTANT, CONSTANT_INDEX, RSP = 7 };
+enum { REGISTER = 1, DIRECT, INDIRECT, CONSTANT, CONSTANT_INDEX };
 
 static const uint64_t *constants(void) {
     return (const uint64_t *)&__LLVM_StackMaps.function[__LLVM_StackMaps.functions];
@@ -50,7 +50,7 @@ static const struct record *find_record(uintptr_t *address, uint64_t id, uint64_
 }
 
 static uintptr_t *slot_of(struct location location, char *stack) {
-    if (location.kind != INDIRECT || location.dwarf_register != RSP) fail("a value is not in the frame");
+    if (location.kind != INDIRECT || location.dwarf_register != STACK_POINTER) fail("a value is not in the frame");
     return (uintptr_t *)(stack + location.offset);
 }
 
@@ -69,12 +69,11 @@ static uint64_t value_at(struct location location, char *stack, const uint64_t *
     }
 }
 
-// Collects, given the stack pointer with which the innermost statepoint called.
-static void collect_from(char *stack) {
+// Collects, given the stack pointer and the return address of the innermost statepoint.
+static void collect_from(char *stack, uintptr_t address) {
     begin_collection();
     for (;;) {
         uint64_t frame_size;
-        uintptr_t address = ((uintptr_t *)stack)[-1];
         const struct record *record = find_record(&address, 0, &frame_size);
         if (!record) break;
         // A base may serve several pairs, so all are read before any is written.
@@ -88,16 +87,15 @@ static void collect_from(char *stack) {
             }
         }
         while (end-- > updates) *end->at = end->value;
-        stack += frame_size + 8;
+        stack += frame_size + PUSHED_BY_CALL;
+        address = ((uintptr_t *)stack)[-1];
     }
     end_collection();
 }
 
-#define CALLERS_STACK ((char *)__builtin_frame_address(0) + 16)
-
-void poll_heap(void) { collect_from(CALLERS_STACK); }
+void poll_heap(void) { collect_from(CALLER); }
 
 void *allocate(long pointers, long numbers) {
-    collect_from(CALLERS_STACK);
+    collect_from(CALLER);
     return new_object(pointers, numbers);
 }

@@ -5,15 +5,14 @@ void __cxa_throw(void *exception, void *type, void *destructor);
 extern char _ZTIi[];
 
 void collect_and_throw(void) {
-    collect_from(CALLERS_STACK);
+    collect_from(CALLER);
     __cxa_throw(__cxa_allocate_exception(4), _ZTIi, NULL);
 }
 
 // Collects, and then prints what the statepoint of the caller at `stack` keeps for deoptimizing.
-static void describe(char *stack) {
+static void describe(char *stack, uintptr_t address) {
     uint64_t frame_size;
-    uintptr_t address = ((uintptr_t *)stack)[-1];
-    collect_from(stack);
+    collect_from(stack, address);
     const struct record *record = find_record(&address, 0, &frame_size);
     printf("id %lx flags %d:", record->id, record->locations[1].offset);
     for (int i = 3; i < 3 + record->locations[2].offset; i++) {
@@ -24,9 +23,9 @@ static void describe(char *stack) {
     printf("\n");
 }
 
-void inspect(void) { describe(CALLERS_STACK); }
+void inspect(void) { describe(CALLER); }
 
 void __llvm_deoptimize(int status) {
-    describe(CALLERS_STACK);
+    describe(CALLER);
     exit(status);
 }

@@ -79,7 +79,7 @@ done:
   %second = extractvalue { i64, i64 } %both, 1
   call i32 (ptr, ...) @printf(ptr @format, i64 %kept, i64 %sum, i64 %second)
   ; No-ops stand in for this call.
-  call token (i64, i32, ptr, i32, i32, ...) @llvm.experimental.gc.statepoint.p0(i64 1, i32 9, ptr elementtype(void ()) null, i32 0, i32 0, i32 0, i32 0)
+  call token (i64, i32, ptr, i32, i32, ...) @llvm.experimental.gc.statepoint.p0(i64 1, i32 12, ptr elementtype(void ()) null, i32 0, i32 0, i32 0, i32 0)
   %six = add i32 %five, 1
   call void @inspect() ["deopt"(i32 %six)]
   call void @inspect() "statepoint-id"="77" ["deopt"()]

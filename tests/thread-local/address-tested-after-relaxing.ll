@@ -1,4 +1,5 @@
 ; The linker makes a `lea` of the `add` that gives an initial-exec address, so no test may rely on its flags.
+; TARGETS: x86_64
 
 @variable = thread_local(initialexec) global i64 0
 

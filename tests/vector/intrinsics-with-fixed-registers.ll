@@ -1,4 +1,5 @@
 ; Intrinsics that need particular registers, or that answer in the flags.
+; TARGETS: x86_64
 ; FLAGS: -mcpu=x86-64-v3
 ; NEEDS: avx2 bmi2
 

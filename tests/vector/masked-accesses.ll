@@ -1,4 +1,5 @@
 ; Lanes that are switched off, and lanes past the end, are neither read nor written.
+; TARGETS: x86_64
 ; FLAGS: -mcpu=x86-64-v3
 ; NEEDS: avx2
 ; CHECK: vmaskmovps

@@ -1,4 +1,5 @@
 ; Intrinsics of AVX-512 and VNNI give, on a processor with AVX2 alone, what the C file computes.
+; TARGETS: x86_64
 ; FLAGS: -mcpu=x86-64-v3 -mattr=+vpclmulqdq
 ; NEEDS: avx2 fma bmi2 vpclmulqdq
 

@@ -1,4 +1,5 @@
 ; Extended floats keep all 64 bits through arithmetic, conversions, choices, loops and calls.
+; TARGETS: x86_64
 
 define x86_fp80 @polynomial(x86_fp80 %x, x86_fp80 %y) noinline {
   %a = fmul x86_fp80 %x, %x

@@ -1,4 +1,5 @@
 ; Setting the rounding mode changes both units, and getting it gives it back.
+; TARGETS: x86_64
 
 @half = global double 2.5
 

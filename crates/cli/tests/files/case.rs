@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::checks::Check;
+use crate::runner::Machine;
+
+const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
 
 #[derive(Default)]
 pub struct Case {
@@ -12,6 +15,8 @@ pub struct Case {
     pub companion: Option<PathBuf>,
     /// Whether there is a `main` to run.
     pub is_program: bool,
+    /// The only targets that the file is for, if it names any.
+    pub targets: Vec<String>,
     pub flags: Vec<String>,
     pub link: Vec<String>,
     pub output: Vec<String>,
@@ -49,6 +54,10 @@ impl Case {
     fn obey(&mut self, name: &str, value: &str) -> Result<(), String> {
         let mut words = value.split_whitespace().map(str::to_owned);
         match name {
+            "TARGETS" if words.clone().all(|it| TARGETS.contains(&&*it)) => {
+                self.targets.extend(words)
+            }
+            "TARGETS" => return Err(format!("TARGETS takes some of {TARGETS:?}")),
             "FLAGS" => self.flags.extend(words),
             "LINK" => self.link.extend(words),
             "NEEDS" => self.needs.extend(words),
@@ -63,23 +72,23 @@ impl Case {
     }
 
     /// Why a mode cannot run: the file opts out of it, or this machine lacks something.
-    pub fn reason_to_ignore(&self, mode: &str) -> Option<String> {
+    pub fn reason_to_ignore(&self, mode: &str, machine: &Machine) -> Option<String> {
         let lacks = |feature: &&String| {
             let processor = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
             !processor.split_whitespace().any(|word| word == *feature)
         };
-        if self.skipped.iter().any(|skipped| skipped == mode) {
+        if self.skipped.iter().any(|it| *it == mode || *it == format!("{}::{mode}", machine.name)) {
             return Some("the file skips this mode".into());
         }
         let mut libraries = self.link.iter().filter_map(|flag| flag.strip_prefix("-l:"));
-        let absent = libraries.find(|library| !linker_has(library));
+        let absent = libraries.find(|library| !linker_has(machine.cc, library));
         Some(format!("needs {}", absent.or(self.needs.iter().find(lacks).map(String::as_str))?))
     }
 }
 
 /// Whether `cc` finds the library with this file name.
-fn linker_has(library: &str) -> bool {
-    let answer = Command::new("cc").arg(format!("-print-file-name={library}")).output();
+fn linker_has(cc: &str, library: &str) -> bool {
+    let answer = Command::new(cc).arg(format!("-print-file-name={library}")).output();
     // If there is no `cc` at all, the test is to run, and fail.
     answer.map_or(true, |answer| answer.stdout.starts_with(b"/"))
 }
