@@ -18,6 +18,11 @@ const MAX_AMOUNTS: usize = 2;
 pub(crate) struct Hints {
     amounts: Vec<Term>,
     pub factor: Option<Term>,
+    /// A number whose ones the rule counts, and that count.
+    pub counted: Option<(Term, Term)>,
+    /// Whether the result is likely to shift, multiply and divide just what the source does, so
+    /// that the claim is best tried whole at first.
+    pub is_alike: bool,
 }
 
 impl Hints {
@@ -40,10 +45,34 @@ impl Hints {
 
     /// `goal`, with a case for each choice of shift amounts that are below the width.
     pub fn split_amounts(&self, goal: &Term) -> Term {
-        let is_near = |amount: &Term| amount.below(&amount.like(amount.width().into()));
-        let all_near = self.amounts.iter().fold(Term::truth(true), |all, next| all & is_near(next));
-        all_near.choose(&amount_cases(goal, &self.amounts), goal)
+        split_near(goal, &self.amounts)
     }
+
+    /// The cases of the first shift amount, if there is one: that it is too large, and that it is
+    /// each multiple of `stride` that is not. Gives when each applies, and what `goal` then is.
+    pub fn each_amount(
+        &self,
+        goal: &Term,
+        stride: usize,
+    ) -> Option<impl Iterator<Item = (Term, Term)>> {
+        let (amount, rest) = self.amounts.split_first()?;
+        let (formula, width) = (Formula::new([goal]), amount.width());
+        let is_far = !amount.below(&amount.like(width.into()));
+        let case = move |number: u32| {
+            (amount.is(number.into()), split_near(&formula.substitute(amount, number.into()), rest))
+        };
+        Some(
+            [(is_far.clone(), is_far & goal)]
+                .into_iter()
+                .chain((0..width).step_by(stride).map(case)),
+        )
+    }
+}
+
+fn split_near(goal: &Term, amounts: &[Term]) -> Term {
+    let is_near = |amount: &Term| amount.below(&amount.like(amount.width().into()));
+    let all_near = amounts.iter().fold(Term::truth(true), |all, next| all & is_near(next));
+    all_near.choose(&amount_cases(goal, amounts), goal)
 }
 
 fn amount_cases(goal: &Term, amounts: &[Term]) -> Term {
@@ -56,20 +85,56 @@ fn amount_cases(goal: &Term, amounts: &[Term]) -> Term {
 }
 
 /// Splits `goal` on the numbers that guards tend to single out: small ones, and those close to
-/// powers of two. Gives whether it holds for one of them, and whether `factor` is any other.
-pub(crate) fn split_factor(goal: &Term, factor: &Term) -> (Term, Term) {
+/// powers of two. Gives whether it holds for one of them that `guard` does not plainly rule out, and
+/// whether `factor` is any other.
+pub(crate) fn split_factor(goal: &Term, guard: &Term, factor: &Term) -> (Term, Term) {
     let near = |power: u128| [1, 3, 5, 9, u128::MAX].map(|odd| odd.wrapping_mul(power));
+    let beside = |power: u128| [power + 1, power - 1, 1u128.wrapping_sub(power)];
     let powers = (0..factor.width()).map(|log2| 1 << log2);
-    let numbers = powers.flat_map(|power| near(power).into_iter().chain([power + 1])).chain(0..128);
+    let numbers =
+        powers.flat_map(|power| near(power).into_iter().chain(beside(power))).chain(0..128);
     let numbers: BTreeSet<u128> = numbers.map(|number| number & mask(factor.width())).collect();
     let (formula, mut cases, mut is_other) =
         (Formula::new([goal]), Term::truth(false), Term::truth(true));
-    for number in numbers {
+    let guard = Formula::new([guard]);
+    for number in numbers.into_iter().filter(|&it| guard.substitute(factor, it).value() != Some(0))
+    {
         let is_case = factor.is(number as i128);
         cases = cases | &is_case & formula.substitute(factor, number);
         is_other = is_other & !is_case;
     }
     (cases, is_other)
+}
+
+/// Splits `goal` on the `count` of `ones` that lie at the low end of a word. Gives whether it holds
+/// for some count, and whether `ones` is any other number.
+pub(crate) fn split_count(goal: &Term, ones: &Term, count: &Term) -> (Term, Term) {
+    let formula = Formula::new([goal]);
+    let case = |number: u128| ones.is((1i128 << number) - 1) & formula.substitute(count, number);
+    let is_low_mask = (ones & (ones + ones.like(1))).is(0) & ones.below(&ones.like(1 << 64));
+    ((0..=64).map(case).fold(Term::truth(false), |any, case| any | case), !is_low_mask)
+}
+
+/// `goal` with a sum or a difference for each product by a number that is one from a power of two.
+pub(crate) fn with_sums(goal: &Term) -> Term {
+    let mut terms = Vec::<Term>::new();
+    for (term, inputs) in &Formula::new([goal]).steps {
+        let inputs: Vec<&Term> = inputs.iter().map(|&input| &terms[input]).collect();
+        let sum = (term.product() == Some(Binary::Mul)).then(|| as_sum(inputs[0], inputs[1]));
+        terms.push(sum.flatten().unwrap_or_else(|| term.with_inputs(&inputs)));
+    }
+    terms.swap_remove(terms.len() - 1)
+}
+
+fn as_sum(x: &Term, factor: &Term) -> Option<Term> {
+    let one = x.like(1);
+    let times = |power: Term| {
+        let power = power.value().filter(|power| power.is_power_of_two())?;
+        Some(x << x.like(power.ilog2().into()))
+    };
+    (times(factor - &one).map(|shifted| shifted + x))
+        .or_else(|| Some(times(factor + &one)? - x))
+        .or_else(|| Some(x - times(&one - factor)?))
 }
 
 /// `goal` with any value for each product and quotient, as long as equal operands give equal

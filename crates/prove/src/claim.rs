@@ -28,6 +28,8 @@ pub(crate) struct Claim {
     pub duties: Vec<Duty>,
     pub exhibits: Vec<(String, Exhibit)>,
     pub hints: Hints,
+    /// Whether it takes for granted that some Rust sets the flags as it says.
+    pub trusts_flags: bool,
 }
 
 impl Claim {
@@ -51,7 +53,8 @@ impl Claim {
         }
         let conditions = instance.conditions.into_iter();
         exhibits.extend(conditions.map(|(name, code)| (name, Exhibit::Condition(code))));
-        Self { assumption: instance.assumption, duties, exhibits, hints: instance.hints }
+        let Instance { assumption, hints, .. } = instance;
+        Self { assumption, duties, exhibits, hints, trusts_flags: false }
     }
 
     /// What `stop`, met in the result of a rule, comes to: a wrong result must never be made.

@@ -53,8 +53,10 @@ impl Instance<'_> {
                     Expr::Name(name) => name.clone(),
                     _ => format!("{argument:?}"),
                 };
-                let arguments: Vec<String> = arguments.iter().map(spell).collect();
-                self.answer(format!("{}({})", method.name, arguments.join(", ")), width)
+                let spelled: Vec<String> = arguments.iter().map(spell).collect();
+                let answer = self.answer(format!("{}({})", method.name, spelled.join(", ")), width);
+                self.calls.push((method.name.clone(), arguments.clone(), answer.clone()));
+                answer
             }
         })
     }
@@ -68,7 +70,13 @@ impl Instance<'_> {
         Ok(match (builtin, argument) {
             (Builtin::Log2, _) => number(127) - self.term(argument)?.leading_zeros(),
             (Builtin::TrailingZeros, _) => self.term(argument)?.trailing_zeros(),
-            (Builtin::CountOnes, _) => self.term(argument)?.count_ones(),
+            (Builtin::CountOnes, _) => {
+                let ones = self.term(argument)?;
+                let count = self.answers.entry(format!("count_ones({argument:?})"));
+                let count = count.or_insert_with(|| ones.count_ones()).clone();
+                self.hints.counted = Some((ones, count.clone()));
+                count
+            }
             (_, Expr::Name(name)) => self.property(builtin, name)?,
             _ => self.answer(format!("{argument:?}"), 1),
         })

@@ -56,10 +56,19 @@ impl Formula {
 
     /// The formula's last term, with `number` in place of `variable`.
     pub(crate) fn substitute(&self, variable: &Term, number: u128) -> Term {
+        self.replace(variable, &Term::constant(variable.width(), number))
+    }
+
+    /// The formula's last term, with `new` in place of `old`.
+    pub(crate) fn replace(&self, old: &Term, new: &Term) -> Term {
         let mut terms: Vec<Term> = Vec::with_capacity(self.steps.len());
         for (term, inputs) in &self.steps {
-            terms.push(if Rc::ptr_eq(&term.0, &variable.0) {
-                Term::constant(term.width(), number)
+            terms.push(if Rc::ptr_eq(&term.0, &old.0) {
+                new.clone()
+            } else if !term.is_variable()
+                && inputs.iter().all(|&at| Rc::ptr_eq(&terms[at].0, &self.steps[at].0.0))
+            {
+                term.clone()
             } else {
                 term.with_inputs(&inputs.iter().map(|&input| &terms[input]).collect::<Vec<_>>())
             });

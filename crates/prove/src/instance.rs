@@ -51,6 +51,8 @@ pub(crate) struct Instance<'a> {
     pub conditions: BTreeMap<String, Term>,
     /// The answers given so far about facts, features and the like, by the question.
     pub answers: BTreeMap<String, Term>,
+    /// The calls of Rust methods so far: the name, the arguments and the answer.
+    pub calls: Vec<(String, Vec<Expr>, Term)>,
     /// What the pattern loads, by the name of the address.
     pub loads: BTreeMap<String, Value>,
     /// That the pattern matches and that its behaviour is defined.
@@ -73,6 +75,7 @@ impl<'a> Instance<'a> {
             values: BTreeMap::new(),
             conditions: BTreeMap::new(),
             answers: BTreeMap::new(),
+            calls: Vec::new(),
             loads: BTreeMap::new(),
             assumption: Term::truth(true),
             flags: Vec::new(),

@@ -10,13 +10,13 @@ use std::{io, thread};
 
 use clap::Parser;
 use sedge_prove::x64::Table;
-use sedge_prove::{Effort, Purpose, Verdict, check};
+use sedge_prove::{Effort, Purpose, Verdict, check, targets};
 use sedge_rules::ast::Rule;
 
-/// Proves Sedge's rewrite rules and x86-64 selection rules with z3.
+/// Proves Sedge's rewrite rules and selection rules with z3.
 #[derive(Parser)]
 struct Arguments {
-    /// Checks only the rules whose `FILE:LINE` holds one of these, such as `shifts.rules`
+    /// Checks only the rules whose `FILE:LINE` holds one of these, such as `shifts.rules` or `riscv64/`
     filters: Vec<String>,
     /// Tries ten widths, and not all from 1 to 64, and only some of the shapes
     #[arg(long)]
@@ -50,9 +50,13 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<bool, Box<dyn Error>> {
     let crates = arguments.crates.canonicalize()?;
     let table = Table::read(&crates.join("x64/table"))?;
+    let aarch64 = targets::aarch64(&crates.join("aarch64/table"))?;
+    let riscv64 = targets::riscv64(&crates.join("riscv64/table"))?;
     let sets = [
         ("Rewrite rules", "dag/rules", Purpose::Rewriting),
         ("x86-64 selection rules", "x64/rules", Purpose::Selecting(&table)),
+        ("AArch64 selection rules", "aarch64/rules", Purpose::SelectingRows(&aarch64)),
+        ("RISC-V selection rules", "riscv64/rules", Purpose::SelectingRows(&riscv64)),
     ];
     let mut all = Vec::new();
     for (title, folder, purpose) in sets {
@@ -108,6 +112,9 @@ fn check_all(rules: &[Rule], purpose: Purpose, arguments: &Arguments) -> io::Res
 fn class(verdict: &Verdict) -> String {
     match verdict {
         Verdict::Proved(_) => "proved at every width".into(),
+        Verdict::ProvedGivenFlags(_) => {
+            "proved at every width, if Rust sets the flags right".into()
+        }
         Verdict::ProvedOnShapes(_) => {
             "proved on what the selector makes of its shapes, with sampled constants".into()
         }

@@ -6,20 +6,24 @@ use std::time::Duration;
 use sedge_dag::Type;
 use sedge_rules::ast::Rule;
 
-use crate::cases::split_factor;
+use crate::cases::{split_count, split_factor, with_sums, without_products};
 use crate::claim::Claim;
 use crate::formula::{Formula, Valuation, sample};
 use crate::instance::{Chooser, FLOAT_TYPES, Outcome, Stop};
 use crate::solver::{Answer, Solver};
 use crate::term::Term;
 use crate::x64::Table;
-use crate::{rewrite, x64};
+use crate::{rewrite, risc, x64};
 
 /// The widths that are combined with each other, in rules that have several.
 const COMBINED_WIDTHS: [u32; 10] = [1, 2, 3, 8, 16, 24, 32, 33, 64, 128];
 /// A product or quotient must be proved up to this width. Beyond it, the solver has less time.
 const NARROW_BITS: u32 = 8;
 const PRODUCT_LIMIT: Duration = Duration::from_secs(2);
+/// How long a claim is tried whole before it is taken one shift amount at a time, and one in how
+/// many of those a quick run then proves.
+const WHOLE_LIMIT: Duration = Duration::from_secs(3);
+const QUICK_STRIDE: usize = 21;
 /// A test ends once the rule has fired this often, or has been tried this often.
 const WANTED_FIRINGS: u32 = 2000;
 const MAX_TRIALS: u32 = 50_000;
@@ -29,6 +33,8 @@ const MAX_TRIALS: u32 = 50_000;
 pub enum Purpose<'a> {
     Rewriting,
     Selecting(&'a Table),
+    /// Selecting for a target on the shared engine.
+    SelectingRows(&'a risc::Target),
 }
 
 /// How far a rule could be shown right.
@@ -36,6 +42,8 @@ pub enum Purpose<'a> {
 pub enum Verdict {
     /// At each of this many choices of types.
     Proved(usize),
+    /// The same, provided that the Rust which it calls to set the flags does so.
+    ProvedGivenFlags(usize),
     /// It hands its node to Rust. This many selected sequences, whose constants are samples, are
     /// proved for all other operands.
     ProvedOnShapes(usize),
@@ -87,6 +95,9 @@ pub fn check(rule: &Rule, purpose: Purpose, effort: Effort) -> io::Result<Verdic
     }
     Ok(match prover {
         Prover { can_fire: false, .. } => Verdict::Refuted("the rule can never fire".into()),
+        Prover { has_tested: false, .. } if claims.iter().any(|it| it.1.trusts_flags) => {
+            Verdict::ProvedGivenFlags(claims.len())
+        }
         Prover { has_tested: false, .. } => Verdict::Proved(claims.len()),
         Prover { proved_width: 0, .. } => Verdict::Tested,
         Prover { proved_width, .. } => Verdict::PartlyProved(proved_width),
@@ -104,7 +115,7 @@ fn claims(
     effort: Effort,
 ) -> Result<Vec<(Vec<Type>, Claim)>, Verdict> {
     let widths: Vec<u32> = match purpose {
-        Purpose::Selecting(_) => vec![1, 8, 16, 32, 64],
+        Purpose::Selecting(_) | Purpose::SelectingRows(_) => vec![1, 8, 16, 32, 64],
         Purpose::Rewriting if effort.every_width => (1..=64).chain([128]).collect(),
         Purpose::Rewriting => COMBINED_WIDTHS.into(),
     };
@@ -151,6 +162,7 @@ fn claim(rule: &Rule, purpose: Purpose, choose: Chooser) -> Outcome<Claim> {
     match purpose {
         Purpose::Rewriting => rewrite::claim(rule, choose),
         Purpose::Selecting(table) => x64::selection::claim(table, rule, choose),
+        Purpose::SelectingRows(target) => risc::claim(target, rule, choose),
     }
 }
 
@@ -192,7 +204,12 @@ impl Prover {
         let may_give_up = width > NARROW_BITS && whole.products().next().is_some();
         let limit = if may_give_up { PRODUCT_LIMIT } else { self.effort.time_limit };
         self.can_fire = self.can_fire || matches!(self.ask(&claim.assumption)?, Answer::Example(_));
-        let goal = self.goal(claim)?;
+        let goal =
+            if claim.hints.is_alike { self.open_case(claim)? } else { Some(self.goal(claim)?) };
+        let Some(goal) = goal else {
+            self.proved_width = width;
+            return Ok(None);
+        };
         let formula = claim.formula(&goal);
         Ok(match self.solver.search(&formula, &goal, limit)? {
             Answer::Impossible => {
@@ -210,6 +227,48 @@ impl Prover {
         })
     }
 
+    /// A goal that can hold if the claim can fail, unless the claim is proved whole or case by case.
+    fn open_case(&mut self, claim: &Claim) -> io::Result<Option<Term>> {
+        let failure = claim.failure();
+        let whole = without_products(&failure).unwrap_or(failure.clone());
+        let mut split = None;
+        if let Some((ones, count)) = &claim.hints.counted {
+            let (cases, is_other) = split_count(&failure, ones, count);
+            split = self.is_ruled_out(claim, &is_other)?.then_some(cases);
+        } else if let Answer::Impossible =
+            self.solver.search(&Formula::new([&whole]), &whole, WHOLE_LIMIT)?
+        {
+            return Ok(None);
+        }
+        let stride = if self.effort.every_width { 1 } else { QUICK_STRIDE };
+        let Some(cases) = claim.hints.each_amount(split.as_ref().unwrap_or(&failure), stride)
+        else {
+            return split.map_or_else(|| self.goal(claim), Ok).map(Some);
+        };
+        for (index, (is_case, goal)) in cases.enumerate() {
+            // The first case is still large, and most guards exclude it.
+            if index == 0 && self.is_ruled_out(claim, &is_case)? {
+                continue;
+            }
+            match self.ask(&goal)? {
+                Answer::Impossible => {}
+                Answer::Example(_) => return Ok(Some(is_case & goal)),
+                Answer::TimedOut => return Ok(Some(failure.clone())),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the rule never fires in this case.
+    fn is_ruled_out(&mut self, claim: &Claim, is_case: &Term) -> io::Result<bool> {
+        let mut fires = &claim.assumption & is_case;
+        // Counting is hard on the solver, and any small number serves as well here.
+        if let Some((_, count)) = &claim.hints.counted {
+            fires = Formula::new([&fires]).replace(count, &Term::variable(8).resize(count.width()));
+        }
+        Ok(matches!(self.ask(&fires)?, Answer::Impossible))
+    }
+
     fn ask(&mut self, goal: &Term) -> io::Result<Answer> {
         self.solver.search(&Formula::new([goal]), goal, self.effort.time_limit)
     }
@@ -217,9 +276,9 @@ impl Prover {
     /// That the claim fails, in a form that is easy on the solver.
     fn goal(&mut self, claim: &Claim) -> io::Result<Term> {
         if let Some(factor) = &claim.hints.factor {
-            let (cases, is_other) = split_factor(&claim.failure(), factor);
-            if matches!(self.ask(&(&claim.assumption & is_other))?, Answer::Impossible) {
-                return Ok(cases);
+            let (cases, is_other) = split_factor(&claim.failure(), &claim.assumption, factor);
+            if self.is_ruled_out(claim, &is_other)? {
+                return Ok(if claim.hints.is_alike { with_sums(&cases) } else { cases });
             }
         }
         Ok(claim.hints.split_amounts(&claim.failure()))

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sedge_codegen::mir::{Function, Inst, Opcode};
 use sedge_prove::x64::{Sequence, Table, check_sequence};
-use sedge_prove::{Effort, Purpose, Verdict, check};
+use sedge_prove::{Effort, Purpose, Verdict, check, targets};
 use sedge_rules::Source;
 use sedge_x64::{Condition, X64, op};
 
@@ -24,6 +24,19 @@ fn table() -> Table {
 
 fn selection(text: &str) -> Verdict {
     verdict(text, Purpose::Selecting(&table()), Duration::from_secs(60))
+}
+
+fn on_aarch64(text: &str) -> Verdict {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../aarch64/table");
+    let helpers = "extern flags_for(value) -> int\nextern is_logical(int, int) -> bool\n";
+    let purpose = Purpose::SelectingRows(&targets::aarch64(&folder).unwrap());
+    verdict(&format!("{helpers}{text}"), purpose, Duration::from_secs(60))
+}
+
+fn on_riscv64(text: &str) -> Verdict {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../riscv64/table");
+    let purpose = Purpose::SelectingRows(&targets::riscv64(&folder).unwrap());
+    verdict(text, purpose, Duration::from_secs(60))
 }
 
 /// The verdict on what is selected for `text`, which is right until `spoil` changes it.
@@ -146,4 +159,59 @@ fn a_vector_rule_is_proved_on_one_lane() {
     assert_proved(selection("(smin:i16x8 x y) => (PMINSW x y)"));
     assert_refuted(selection("(smin:i16x8 x y) => (PMINUW x y)"), "another value");
     assert_refuted(selection("(add:i16x8 x y) => (PADDB x y)"), "lanes of 8 bits");
+}
+
+#[test]
+fn what_lies_above_a_result_is_as_promised() {
+    assert_proved(on_riscv64("(add:i32 x y) => (ADD x y)"));
+    assert_refuted(on_riscv64("(add:i32 x y) => (ADD:i64 x y)"), "not extended");
+    assert_refuted(on_aarch64("(add:i32 x y) => (ADD:i64 x y)"), "not extended");
+    assert_refuted(on_aarch64("(sext:i32 x:i8) => (SXTB x)"), "not extended");
+    assert_refuted(on_riscv64("(lshr:i8 x 1) => (SRL_IMM x 1)"), "another value");
+    assert_refuted(on_riscv64("(xor:i1 x 1) => (XOR_IMM x -1)"), "not zero or one");
+}
+
+#[test]
+fn a_promise_may_depend_on_the_operands() {
+    assert_proved(on_riscv64("(and:i8 x y) => (AND x y)"));
+    assert_refuted(on_riscv64("(and:i8 x y) => (AND_IMM (AND x y) 255)"), "not extended");
+    assert_refuted(on_riscv64("(and:i8 x #c) => (AND_IMM x c)"), "not extended");
+}
+
+#[test]
+fn immediates_must_fit() {
+    assert_proved(on_riscv64("(xor:i64 x #c) if c < 2048 => (XOR_IMM x c)"));
+    assert_refuted(on_riscv64("(xor:i64 x #c) if c <= 2048 => (XOR_IMM x c)"), "cannot hold");
+    assert_proved(on_aarch64("(xor:i64 x #c) if is_logical(c, 64) => (EOR_IMM x c)"));
+    assert_refuted(
+        on_aarch64("(xor:i64 x #c) if is_logical(c, 32) => (EOR_IMM x c)"),
+        "cannot hold",
+    );
+    assert_refuted(on_aarch64("(lshr:i64 x #s) => (UBFX x s {64 - s})"), "cannot hold");
+}
+
+#[test]
+fn an_instruction_needs_its_feature() {
+    assert_refuted(on_riscv64("(mul:i64 x 3) if has(ZBB) => (SH1ADD x x)"), "needs ZBA");
+    assert_proved(on_riscv64("(smin:i64 x y) => (MIN x y)"));
+}
+
+#[test]
+fn only_the_condition_that_was_set_is_known() {
+    let choice = |result: &str| on_aarch64(&format!("(select:i64 c x y) => {result}"));
+    assert_eq!(choice("(CSEL y x {flags_for(c) ^ 1})"), Verdict::ProvedGivenFlags(1));
+    assert_refuted(choice("(CSEL y x {flags_for(c)})"), "another value");
+    assert_refuted(choice("(CSEL x y {flags_for(c) ^ 2})"), "another value");
+    assert_refuted(choice("(CSEL x y 0)"), "another value");
+}
+
+#[test]
+fn a_fault_at_one_length_of_mask_is_found() {
+    let field = |length: &str| {
+        on_aarch64(&format!(
+            "(and:i32 (lshr x #s) #m) if is_low_mask(m) && s < 8 && m < 0xffff => (UBFX x s {{{length}}})"
+        ))
+    };
+    assert_proved(field("count_ones(m)"));
+    assert_refuted(field("min(count_ones(m), 14)"), "m: i32 = 0x7fff");
 }

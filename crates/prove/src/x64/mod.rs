@@ -17,9 +17,11 @@ use std::{fs, io};
 
 pub use execution::holds;
 pub use handed::check_sequence;
-pub use meaning::{FLAGS, State};
+pub use meaning::FLAGS;
 pub use sequence::Sequence;
 use table::Row;
+
+pub use crate::meaning::State;
 
 /// The rows of the instruction table that have a meaning, by name.
 pub struct Table(pub BTreeMap<String, Row>);

@@ -10,23 +10,18 @@ use sedge_rules::ast::{self, Rule, Shape, TypeSource};
 
 use super::table::{Kind, Role, Row};
 use super::{FLAGS, State, Table, bits, lanes, widths};
-use crate::claim::{Claim, Duty, Exhibit};
-use crate::instance::{
-    Chooser, FLOATS, HANDED_TO_RUST, Instance, Outcome, Stop, VECTORS, exact_type, lanewise_op,
-};
+use crate::claim::{Claim, Duty};
+use crate::instance::{Chooser, FLOATS, HANDED_TO_RUST, Instance, Outcome, Stop, lanewise_op};
 use crate::operations::Value;
+use crate::selection::{held_bits, integer_root, leaves_value};
 use crate::term::Term;
 
 pub(crate) fn claim(table: &Table, rule: &Rule, choose: Chooser) -> Outcome<Claim> {
     if lanes::is_for_vectors(rule) {
         return lanes::claim(table, rule, choose);
     }
-    let (instance, source) = Instance::new(rule, choose, false)?;
-    let Shape::Node(root) = &rule.pattern.shape else { return Err(VECTORS) };
+    let (instance, root, source) = integer_root(rule, choose)?;
     let op = lanewise_op(root.operation)?;
-    if !source.ty.is_int() || instance.values.values().any(|named| named.value.ty.is_float()) {
-        return Err(FLOATS);
-    }
     if source.ty == Type::I1 && matches!(op, Op::Load | Op::Store) {
         return Err(Stop::Inapplicable);
     }
@@ -43,11 +38,6 @@ pub(crate) fn claim(table: &Table, rule: &Rule, choose: Chooser) -> Outcome<Clai
     if stored != expected {
         return Err(Stop::Wrong(format!("it writes {stored:?} in memory, and not {expected:?}")));
     }
-    for choice in &instance.choices {
-        choice.define(register.resize(choice.width()));
-    }
-    let is_right = &source.is_poison | register.resize(width).equals(&source.bits);
-    duties.push((is_right, "the result has another value".into()));
     let has_constant = root
         .operands
         .get(1)
@@ -66,11 +56,7 @@ pub(crate) fn claim(table: &Table, rule: &Rule, choose: Chooser) -> Outcome<Clai
     if source.ty == Type::I1 {
         duties.push((register.slice(1, 7).is(0), "the low byte is not zero or one".into()));
     }
-    let mut claim = Claim::new(instance, std::slice::from_ref(&register), duties);
-    for (name, register) in registers {
-        claim = claim.showing(&format!("the register of {name}"), Exhibit::Bits(register));
-    }
-    Ok(claim.showing("source", Exhibit::Value(source)).showing("result", Exhibit::Bits(register)))
+    Ok(leaves_value(instance, source, register, registers, duties))
 }
 
 /// The promise of `rules/common.rules`, on which free zero extensions rest.
@@ -121,11 +107,7 @@ impl Machine<'_> {
         terms: &[ast::Term],
     ) -> Outcome<Term> {
         let row = self.table.0.get(&name.to_lowercase()).ok_or(FLOATS)?;
-        let width = match ty {
-            Some(TypeSource::Exact(ty)) => 8 * exact_type(*ty).bytes(),
-            Some(TypeSource::Of(name)) => 8 * self.instance.named(name)?.value.ty.bytes(),
-            None => self.root_width.max(32),
-        };
+        let width = self.instance.stated_bits(ty)?.unwrap_or(self.root_width.max(32));
         if !widths(row).any(|known| known == width) {
             return Err(Stop::Wrong(format!("`{name}` has no form of {width} bits")));
         }
@@ -149,7 +131,7 @@ impl Machine<'_> {
             let size = operand.memory.map(|size| bits(size, width));
             let value = match (terms.next().ok_or_else(miscount)?, &operand.kind) {
                 (term, Kind::Immediate(_)) => {
-                    state.set("i", self.immediate(term).ok_or_else(miscount)??);
+                    state.set("i", self.instance.immediate(term).ok_or_else(miscount)??);
                     continue;
                 }
                 (ast::Term::Address { base, index, displacement }, Kind::Memory) => {
@@ -166,7 +148,9 @@ impl Machine<'_> {
                     }
                     self.load(address, size)?
                 }
-                (term, Kind::Int(_)) if self.immediate(term).is_none() => self.register(term)?,
+                (term, Kind::Int(_)) if self.instance.immediate(term).is_none() => {
+                    self.register(term)?
+                }
                 _ => return Err(miscount()),
             };
             state.set(sources.next().ok_or_else(miscount)?, value);
@@ -175,18 +159,6 @@ impl Machine<'_> {
             state.set(fixed, self.register(terms.next().ok_or_else(miscount)?)?);
         }
         if terms.next().is_none() { Ok(state) } else { Err(miscount()) }
-    }
-
-    /// The 64 bits of `term`, if it stands for an immediate.
-    fn immediate(&mut self, term: &ast::Term) -> Option<Outcome<Term>> {
-        match term {
-            ast::Term::Number(number, _) => Some(self.instance.term(number).map(|n| n.resize(64))),
-            ast::Term::Name(name) => {
-                let constant = self.instance.values.get(name).filter(|named| named.is_constant)?;
-                Some(Ok(constant.value.bits.resize_signed(64)))
-            }
-            _ => None,
-        }
     }
 
     fn load(&self, address: &str, size: u32) -> Outcome<Term> {
@@ -227,10 +199,5 @@ impl Machine<'_> {
 
 /// A register that holds `value`, with anything wherever anything may be.
 fn holder(value: &Value) -> Term {
-    let junk = Term::variable(64);
-    let bits = match value.bits.is_variable() {
-        true => value.bits.clone(),
-        false => value.is_poison.choose(&junk.resize(value.ty.bits()), &value.bits),
-    };
-    junk.with_low(&bits.resize(value.ty.bits().max(8)))
+    Term::variable(64).with_low(&held_bits(value).resize(value.ty.bits().max(8)))
 }

@@ -96,7 +96,7 @@ impl Sequence {
             exhibits.push(("result".into(), Exhibit::Bits(register)));
         }
         let (assumption, duties) = (source.is_defined, execution.duties);
-        Ok(Claim { assumption, duties, exhibits, hints: Hints::default() })
+        Ok(Claim { assumption, duties, exhibits, hints: Hints::default(), trusts_flags: false })
     }
 }
 
