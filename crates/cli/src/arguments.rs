@@ -99,6 +99,10 @@ pub struct CodeFlags {
     #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
     mtriple: Option<String>,
 
+    /// The architecture, in place of the triple's: x86-64, aarch64 or riscv64
+    #[arg(long, value_name = "ARCH", help_heading = "Target")]
+    march: Option<String>,
+
     /// The processor of functions that name none, such as x86-64-v3 or native
     #[arg(long, value_name = "CPU", help_heading = "Target")]
     mcpu: Option<String>,
@@ -273,10 +277,9 @@ fn named_after(input: &Path, extension: &str) -> PathBuf {
 /// Those of llc's flags that are only hints, or that may only ask for what Sedge does anyway.
 fn idle_flags() -> impl Iterator<Item = Arg> {
     let switches = ["addrsig", "asm-verbose", "enable-tbaa", "fast-isel", "global-isel"];
-    let choices = [("exception-model", "dwarf"), ("march", "x86-64")];
     let hidden = |name| Arg::new(name).long(name).hide(true);
     let switches = switches.map(|name| hidden(name).action(ArgAction::SetTrue));
-    switches.into_iter().chain(choices.map(|(name, only)| hidden(name).value_parser([only])))
+    switches.into_iter().chain([hidden("exception-model").value_parser(["dwarf"])])
 }
 
 /// Lets a switch be written as `-switch=false` too.
@@ -325,6 +328,7 @@ impl CodeFlags {
         options.opt_level = if self.level == 0 { OptLevel::None } else { OptLevel::Full };
         (options.middle_end, options.remarks) = (self.opt, self.remarks);
         options.triple = self.mtriple.clone();
+        options.architecture = self.march.as_ref().map(|name| name.replace('-', "_"));
         options.cpu = self.mcpu.clone();
         options.abi = self.target_abi.clone();
         options.features = self.mattr.join(",");

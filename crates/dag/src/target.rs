@@ -1,5 +1,7 @@
 //! What the graph needs to know of a target.
 
+use std::borrow::Cow;
+
 use crate::runtime::{Register, Runtime};
 use crate::{Builder, Error, Op, Result, Type, Value};
 
@@ -25,12 +27,22 @@ impl Intrinsic {
 }
 
 /// An intrinsic that stands for inline assembly with side effects.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct AssemblyIntrinsic {
-    pub template: &'static str,
-    pub constraints: &'static str,
+    pub template: Cow<'static, str>,
+    pub constraints: Cow<'static, str>,
     /// Whether it writes below the stack pointer, as a call does.
     pub uses_stack: bool,
+}
+
+impl AssemblyIntrinsic {
+    /// One that leaves the stack alone.
+    pub fn new(
+        template: impl Into<Cow<'static, str>>,
+        constraints: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self { template: template.into(), constraints: constraints.into(), uses_stack: false }
+    }
 }
 
 /// A target, with the features that one function may use.
@@ -59,8 +71,13 @@ pub trait TargetInfo {
         None
     }
 
-    /// The assembly that the intrinsic with this LLVM name stands for.
-    fn assembly_intrinsic(&self, _name: &[u8]) -> Option<AssemblyIntrinsic> {
+    /// The assembly that the intrinsic with this LLVM name stands for, given its types.
+    fn assembly_intrinsic(
+        &self,
+        _name: &[u8],
+        _results: &[Type],
+        _operands: &[Type],
+    ) -> Option<AssemblyIntrinsic> {
         None
     }
 

@@ -20,10 +20,6 @@ pub(crate) const TAIL: [u8; 8] = [0x17, 3, 0, 0, 0x67, 0, 3, 0];
 /// A number that takes more instructions than this is loaded from memory.
 const MAX_STEPS: usize = 4;
 
-/// The bits of an atomic instruction's condition.
-pub(crate) const ACQUIRE: u8 = 2;
-pub(crate) const RELEASE: u8 = 1;
-
 pub(crate) fn expand<O: Sink>(out: &mut Out<'_, O>, inst: &Inst, value: Expression) -> bool {
     let [result, source, ..] = inst.regs;
     let (sum, load) =

@@ -57,7 +57,7 @@ impl TargetInfo for Riscv64 {
         risc::builtin_named(name)
     }
 
-    fn assembly_intrinsic(&self, name: &[u8]) -> Option<AssemblyIntrinsic> {
+    fn assembly_intrinsic(&self, name: &[u8], _: &[Type], _: &[Type]) -> Option<AssemblyIntrinsic> {
         // The processor's and C's numbers for rounding modes are each other's with 0 and 1
         // exchanged, and 2 and 3.
         let (template, constraints) = match name {
@@ -71,7 +71,7 @@ impl TargetInfo for Riscv64 {
             b"llvm.riscv.orc.b.i64" if self.has(Features::ZBB) => ("orc.b $0, $1", "=r,r"),
             _ => return None,
         };
-        Some(AssemblyIntrinsic { template, constraints, uses_stack: false })
+        Some(AssemblyIntrinsic::new(template, constraints))
     }
 
     fn register(&self, name: &str) -> Option<Register> {

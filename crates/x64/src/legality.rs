@@ -91,7 +91,7 @@ impl TargetInfo for X64 {
         vector::restate(builder, name, result, operands)
     }
 
-    fn assembly_intrinsic(&self, name: &[u8]) -> Option<AssemblyIntrinsic> {
+    fn assembly_intrinsic(&self, name: &[u8], _: &[Type], _: &[Type]) -> Option<AssemblyIntrinsic> {
         crate::special::assembly_intrinsic(name)
     }
 

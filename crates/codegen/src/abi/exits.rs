@@ -86,6 +86,9 @@ pub trait Exits<'a>: Abi<'a> {
         if self.mir.returns_twice && !call.must_tail {
             return Some("leaves a frame that may be resumed");
         }
+        if self.abi.starts_variadic_list && !call.must_tail {
+            return Some("leaves a frame that holds unnamed arguments");
+        }
         if !(self.mir.callee_saved - callee.preserved - RegSet::if_physical(Self::PLATFORM.link))
             .is_empty()
         {

@@ -15,7 +15,6 @@ mod frame;
 mod moves;
 mod select;
 mod table;
-pub mod testing;
 mod upper;
 mod values;
 mod writer;
@@ -26,11 +25,13 @@ use sedge_asm::parse::Cursor;
 use sedge_asm::{Architecture, Branch, Buffer, Expression, Listing};
 use sedge_dag::module::Options;
 use sedge_dag::{Convention, IntCondition, Op, Type};
-pub use select::{Operand, Rows, Selects, VOLATILE, is_always_legal};
+pub use select::{
+    ACQUIRE, Operand, RELEASE, Rows, Selects, VOLATILE, is_always_legal, ordering_bits,
+};
 pub use table::{Common, Field, Form, Row, Table};
 pub use upper::{Upper, held_number};
 pub use values::Values;
-pub use writer::{Sink, Writer};
+pub use writer::{Sink, Writer, as_move};
 
 use crate::abi::Platform;
 use crate::abi::convention::Rules;

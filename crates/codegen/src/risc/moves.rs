@@ -12,6 +12,9 @@ use crate::select::{Address, Moves, Selector, anchor_of, is_sum};
 /// The most bytes that are copied without a call.
 const MAX_INLINE_COPY: u32 = 128;
 
+/// The most registers for far fields that may be promised at once.
+const MAX_FAR_BASES: usize = 8;
+
 /// How many bytes are loaded or stored for a `ty`, outside the graph's own accesses.
 #[inline]
 fn access_width<T: Isa>(ty: Type) -> u8 {
@@ -89,7 +92,7 @@ impl<'a, S: Selects<'a>> Moves<'a> for S {
             }
         } else if offset == 0
             && is_sum(&node)
-            && let Some(address) = self.indexed(base, size)
+            && let Some(address) = far_field(self, &node, size).or_else(|| self.indexed(base, size))
         {
             return address;
         }
@@ -166,6 +169,43 @@ impl<'a, S: Selects<'a>> Moves<'a> for S {
 
     fn read_flags(&mut self, condition: u8, result: Reg) {
         self.set_from_flags(condition, result);
+    }
+}
+
+/// The `sum` of a pointer and a number that is too large for an access of `size` bytes, from a
+/// register that the neighbouring fields share. [`make_far_bases`] fills that register.
+fn far_field<'a, S: Selects<'a>>(selector: &mut S, sum: &Node, size: u8) -> Option<Address> {
+    let (graph, base) = (selector.graph, sum.operand(0));
+    let offset = graph.constant(sum.operand(1)).filter(|&bits| bits < 1 << 24)? as i32;
+    let low = S::Isa::low_offset(offset, size);
+    let is_apt = matches!(graph[base].op, Op::Argument | Op::Param | Op::Load)
+        && selector.use_count(base) > 2
+        && graph.managed.is_empty()
+        && !S::Isa::takes_offset(offset.into(), size);
+    if !is_apt {
+        return None;
+    }
+    let reg = match selector.far_bases.iter().find(|far| (far.0, far.1) == (base, offset - low)) {
+        Some(far) => far.2,
+        None if selector.far_bases.len() == MAX_FAR_BASES => return None,
+        None => {
+            let reg = selector.temporary(Type::ADDRESS);
+            selector.reg(base);
+            selector.far_bases.push((base, offset - low, reg));
+            reg
+        }
+    };
+    Some(Address::at(reg).offset(low))
+}
+
+/// Fills the registers that [`far_field`] has promised, for the pointers that `is_new` says have
+/// just been made.
+#[inline]
+pub(super) fn make_far_bases<'a, S: Selects<'a>>(selector: &mut S, is_new: impl Fn(Value) -> bool) {
+    while let Some(at) = selector.far_bases.iter().position(|far| is_new(far.0)) {
+        let (base, high, reg) = selector.far_bases.swap_remove(at);
+        let add = Inst::new(S::Isa::COMMON.add_imm, 8, &[reg, selector.reg(base)]);
+        selector.emit(add.with_immediate(high.into()));
     }
 }
 

@@ -7,6 +7,7 @@ use std::ops::DerefMut;
 
 use sedge_dag::{Block, Error, Node, Op, Ordering, Result, Value};
 
+use super::moves::make_far_bases;
 use super::{Isa, Upper, Values};
 use crate::abi::{Abi, Builtin, Calls, Entry, Exits, Surveying};
 use crate::mir::{Inst, Opcode, Reg, RegClass, Traits};
@@ -14,6 +15,20 @@ use crate::select::{self, Address, Context, Moves, Selector};
 
 /// The bit of `Inst::modifiers` that marks an access which must be made just as it is.
 pub const VOLATILE: u16 = 1 << 15;
+
+/// The bits of an atomic instruction's condition.
+pub const ACQUIRE: u8 = 2;
+pub const RELEASE: u8 = 1;
+
+/// The condition of an atomic instruction that has this ordering.
+pub fn ordering_bits(ordering: Ordering) -> u8 {
+    match ordering {
+        Ordering::NotAtomic | Ordering::Relaxed => 0,
+        Ordering::Acquire => ACQUIRE,
+        Ordering::Release => RELEASE,
+        Ordering::AcquireRelease | Ordering::SequentiallyConsistent => ACQUIRE | RELEASE,
+    }
+}
 
 /// What a target's selector does for itself.
 pub trait Selects<'a>: DerefMut<Target = Context<'a>> + Sized {
@@ -126,11 +141,15 @@ impl<'a, S: Selects<'a>> Selector<'a> for S {
                 )));
             }
         }
+        make_far_bases(self, |base| base == value);
         Ok(())
     }
 
     fn open_block(&mut self, block: Block) -> Result<()> {
-        self.begin_block(block)
+        self.begin_block(block)?;
+        let graph = self.graph;
+        make_far_bases(self, |base| graph.home(base) == Some(block));
+        Ok(())
     }
 }
 

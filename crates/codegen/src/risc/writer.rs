@@ -162,21 +162,9 @@ impl<'a, T: Isa, O: Sink> Writer<'a, T, O> {
     /// A copy between registers, a spill or a reload.
     #[inline]
     pub(super) fn copy(&mut self, copy: &Inst) {
-        let ([to, from, ..], common) = (copy.regs, T::COMMON);
-        let is_vector = |reg| T::PLATFORM.vectors.contains(reg);
-        let (opcode, regs) = match (to, from) {
-            _ if to == from => return,
-            (Reg::MEMORY, _) => {
-                (if is_vector(from) { common.store_float } else { common.store }, [from, Reg::NONE])
-            }
-            (_, Reg::MEMORY) => {
-                (if is_vector(to) { common.load_float } else { common.load }, [to, Reg::NONE])
-            }
-            _ => (if is_vector(to) { common.mov_float } else { common.mov }, [to, from]),
-        };
-        let mut inst = Inst { opcode, ..*copy };
-        inst.regs[..2].copy_from_slice(&regs);
-        self.put(inst);
+        if copy.regs[0] != copy.regs[1] {
+            self.put(as_move::<T>(copy));
+        }
     }
 
     /// A register in which to work out something for `inst`: its result if that is free until the end.
@@ -266,4 +254,23 @@ impl<'a, T: Isa, O: Sink> Writer<'a, T, O> {
 /// Reads the word at the stack pointer, into no register.
 pub(super) fn touch_stack<T: Isa>() -> Inst {
     Address::at(T::PLATFORM.stack_pointer).apply(Inst::new(T::COMMON.load, 8, &[Reg::NONE]))
+}
+
+/// The move, load or store that does an allocated `copy`.
+#[inline]
+pub fn as_move<T: Isa>(copy: &Inst) -> Inst {
+    let ([to, from, ..], common) = (copy.regs, T::COMMON);
+    let is_vector = |reg| T::PLATFORM.vectors.contains(reg);
+    let (opcode, regs) = match (to, from) {
+        (Reg::MEMORY, _) => {
+            (if is_vector(from) { common.store_float } else { common.store }, [from, Reg::NONE])
+        }
+        (_, Reg::MEMORY) => {
+            (if is_vector(to) { common.load_float } else { common.load }, [to, Reg::NONE])
+        }
+        _ => (if is_vector(to) { common.mov_float } else { common.mov }, [to, from]),
+    };
+    let mut inst = Inst { opcode, ..*copy };
+    inst.regs[..2].copy_from_slice(&regs);
+    inst
 }

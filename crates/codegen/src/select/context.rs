@@ -27,6 +27,8 @@ pub struct Context<'a> {
     recent_anchors: [(Anchor, Reg); 16],
     /// For each value, on the targets that use this.
     pub(crate) uppers: &'a mut Vec<crate::risc::Upper>,
+    /// On the same targets, the registers that are to hold a pointer plus a round number.
+    pub(crate) far_bases: Vec<(Value, i32, Reg)>,
     pub(super) values: &'a mut [ValueState],
     /// Whether [`ValueState::is_extended`] has been worked out.
     pub(super) knows_extended_params: bool,
@@ -57,6 +59,7 @@ impl<'a> Context<'a> {
             transit: None,
             recent_anchors: Default::default(),
             uppers,
+            far_bases: Vec::new(),
             values,
             knows_extended_params: false,
             block: Block::ENTRY,

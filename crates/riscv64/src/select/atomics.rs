@@ -6,23 +6,13 @@ use sedge_codegen::select::{Address, Moves, Selector as _};
 use sedge_dag::{Access, Op, Ordering, RmwOp, Value};
 
 use super::Selector;
-use crate::expand::{ACQUIRE, RELEASE};
 use crate::op::*;
+use sedge_codegen::risc::{ACQUIRE, RELEASE, ordering_bits};
 
 /// The immediates of `fence rw, rw`, `fence r, rw` and `fence rw, w`.
 const FULL: i64 = 0x33;
 const AFTER_READS: i64 = 0x23;
 const BEFORE_WRITES: i64 = 0x31;
-
-/// The condition of an atomic instruction that has this ordering.
-fn ordering_bits(ordering: Ordering) -> u8 {
-    match ordering {
-        Ordering::NotAtomic | Ordering::Relaxed => 0,
-        Ordering::Acquire => ACQUIRE,
-        Ordering::Release => RELEASE,
-        Ordering::AcquireRelease | Ordering::SequentiallyConsistent => ACQUIRE | RELEASE,
-    }
-}
 
 impl Selector<'_> {
     fn fence(&mut self, accesses: i64) {

@@ -1,5 +1,7 @@
 //! The targets that Sedge has, and which triples name them.
 
+#[cfg(feature = "aarch64")]
+mod aarch64;
 #[cfg(feature = "riscv64")]
 mod riscv64;
 #[cfg(feature = "x86-64")]
@@ -22,16 +24,20 @@ pub(crate) struct Family {
     pub is_alternate_keyword: fn(&[u8]) -> bool,
     /// The features of this machine, as in `+avx2,+fma`.
     pub host_features: fn() -> String,
+    /// The features that code loses when it is loaded, as they call for what only a linker finds.
+    pub unloadable_features: &'static str,
     /// The register that brings a tree's exception, unless its module names one.
     pub exception_register: &'static str,
     /// Makes the target for a processor and a list of features.
     pub target: fn(&str, &str) -> Box<dyn Target>,
 }
 
-/// The first is also that of a module that names none.
+/// A module that names none is for this machine, or failing that for the first.
 static FAMILIES: &[Family] = &[
     #[cfg(feature = "x86-64")]
     x86_64::FAMILY,
+    #[cfg(feature = "aarch64")]
+    aarch64::FAMILY,
     #[cfg(feature = "riscv64")]
     riscv64::FAMILY,
 ];
@@ -53,7 +59,10 @@ impl Family {
         let (first, rest) = triple.split_once('-').unwrap_or((triple, ""));
         let is_other = |part: &str| OTHER_SYSTEMS.iter().any(|system| part.starts_with(system));
         let is_unnamed = triple.split('-').all(|part| part.is_empty() || part == "unknown");
-        let family = FAMILIES.iter().find(|family| is_unnamed || family.names.contains(&first));
+        let family = match is_unnamed {
+            true => FAMILIES.iter().find(|family| family.is_host()).or(FAMILIES.first()),
+            false => FAMILIES.iter().find(|family| family.names.contains(&first)),
+        };
         family.filter(|_| !rest.split('-').any(is_other)).ok_or_else(|| {
             let known: Vec<_> = FAMILIES.iter().map(|family| family.names[0]).collect();
             Error::Unsupported(format!(

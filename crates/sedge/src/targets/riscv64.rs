@@ -12,6 +12,7 @@ pub(super) const FAMILY: Family = Family {
     knows_feature: Features::is_known,
     is_alternate_keyword: |_| false,
     host_features: String::new,
+    unloadable_features: "",
     exception_register: "a0",
     target: |cpu, features| Box::new(Riscv64::new(cpu, features)),
 };

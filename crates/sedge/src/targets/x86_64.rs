@@ -12,6 +12,7 @@ pub(super) const FAMILY: Family = Family {
     knows_feature: sedge_x64::Features::is_known,
     is_alternate_keyword: sedge_x64::is_intel_keyword,
     host_features,
+    unloadable_features: "",
     exception_register: "rax",
     target: |cpu, features| Box::new(X64::new(cpu, features)),
 };

@@ -30,5 +30,6 @@ const INTRINSICS: [(&str, &str, &str); 17] = [
 pub(crate) fn assembly_intrinsic(name: &[u8]) -> Option<AssemblyIntrinsic> {
     let name = name.strip_prefix(b"llvm.x86.")?;
     let &(_, template, constraints) = INTRINSICS.iter().find(|row| row.0.as_bytes() == name)?;
-    Some(AssemblyIntrinsic { template, constraints, uses_stack: template.starts_with("push") })
+    let uses_stack = template.starts_with("push");
+    Some(AssemblyIntrinsic { uses_stack, ..AssemblyIntrinsic::new(template, constraints) })
 }

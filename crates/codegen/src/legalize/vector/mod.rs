@@ -92,6 +92,17 @@ pub trait VectorLowering: TargetInfo {
         None
     }
 
+    /// Combines the first `count` lanes of `register` by `op`, if one instruction does that.
+    fn reduce(
+        &self,
+        _rebuild: &mut Rebuild<'_>,
+        _op: Op,
+        _register: Term,
+        _count: u32,
+    ) -> Option<Term> {
+        None
+    }
+
     /// The `i32` whose low bits are the top bits of the lanes of `register`, the rest being zero.
     fn top_bits(&self, _rebuild: &mut Rebuild<'_>, _register: Term) -> Term {
         unreachable!("there are no masks without vector registers")

@@ -65,6 +65,9 @@ pub(super) fn reduce(rebuild: &mut Rebuild<'_>, reduction: &Operation<'_>) -> Te
     let mut odd_lanes = Terms::new();
     while vector.ty.lanes() > 1 {
         let (count, half) = (vector.ty.lanes(), vector.ty.lanes() / 2);
+        if let Some(total) = at_once(rebuild, op, vector) {
+            return odd_lanes.into_iter().fold(total, |total, lane| combine(rebuild, total, lane));
+        }
         if count % 2 == 1 {
             odd_lanes.push(lanes::lane(rebuild, vector, count - 1));
         }
@@ -81,6 +84,15 @@ pub(super) fn reduce(rebuild: &mut Rebuild<'_>, reduction: &Operation<'_>) -> Te
     }
     let first = lanes::lane(rebuild, vector, 0);
     odd_lanes.into_iter().fold(first, |total, lane| combine(rebuild, total, lane))
+}
+
+/// What one instruction makes of the lanes of `vector`, if they lie in one register.
+fn at_once(rebuild: &mut Rebuild<'_>, op: Op, vector: Term) -> Option<Term> {
+    if !is_packed(rebuild, vector.ty) || rebuild.layout(vector.ty).count != 1 {
+        return None;
+    }
+    let (target, register) = (rebuild.target, registers(rebuild, vector)[0]);
+    target.reduce(rebuild, op, register, vector.ty.lanes())
 }
 
 fn reduce_mask(rebuild: &mut Rebuild<'_>, op: Op, mask: Term) -> Term {

@@ -242,19 +242,20 @@ impl<'a> Lowering<'a> {
     /// An intrinsic that the target gives as assembly or as other operations, if at all.
     fn intrinsic_without_node(&mut self, site: &Site<'_>, name: &[u8]) -> Result<()> {
         let target = self.builder.target;
-        if let Some(assembly) = target.assembly_intrinsic(name) {
-            let mut flags = ir::AsmFlags::SIDE_EFFECT;
-            flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
-            let (template, constraints) =
-                (assembly.template.as_bytes(), assembly.constraints.as_bytes());
-            return self.inline_asm(site, ir::InlineAsm { template, constraints, flags });
-        }
-        let restated = self.operands_and_type(site).ok().and_then(|(operands, ty)| {
-            target.restate_intrinsic(&mut self.builder, name, ty, &operands)
-        });
         let unknown = || unsupported(format_args!("the intrinsic `{}`", name.escape_ascii()));
-        self.define(site.inst.into(), &[restated.ok_or_else(unknown)?]);
-        Ok(())
+        let (operands, ty) = self.operands_and_type(site).map_err(|_| unknown())?;
+        if let Some(restated) = target.restate_intrinsic(&mut self.builder, name, ty, &operands) {
+            self.define(site.inst.into(), &[restated]);
+            return Ok(());
+        }
+        let results = self.result_types(site.inst)?;
+        let types: Vec<Type> = operands.iter().map(|&it| self.builder.ty(it)).collect();
+        let assembly = target.assembly_intrinsic(name, &results, &types).ok_or_else(unknown)?;
+        let mut flags = ir::AsmFlags::SIDE_EFFECT;
+        flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
+        let (template, constraints) =
+            (assembly.template.as_bytes(), assembly.constraints.as_bytes());
+        self.inline_asm(site, ir::InlineAsm { template, constraints, flags })
     }
 
     /// The arguments of a call, and the type of its result if it has just one.
