@@ -57,7 +57,7 @@ pub enum Field {
     Scale,
     LeftShift(u32),
     /// The start and the length of a field that is taken out, or put in if set.
-    BitField(u32, bool),
+    Span(u32, bool),
     Float(&'static Bits),
     /// A half of a vector: of bytes that are all ones or all zeros; or of lanes of so many bits,
     /// each a shifted byte or, if set, the complement of one.
@@ -166,7 +166,7 @@ impl Field {
             Self::LeftShift(bits) => {
                 below(bits).map(|shift| ((bits - shift) % bits) << 16 | (bits - 1 - shift) << 10)
             }
-            Self::BitField(bits, is_put) => {
+            Self::Span(bits, is_put) => {
                 let start = below(bits).filter(|start| second != 0 && start + second <= bits)?;
                 Some(if is_put {
                     ((bits - start) % bits) << 16 | (second - 1) << 10

@@ -49,7 +49,7 @@ pub(super) fn operand(
         Field::Second(..) | Field::SourceLane(_) => write!(out, "{second}"),
         Field::Scale if immediate == 0 => {}
         Field::Scale => write!(out, " #{immediate}"),
-        Field::BitField(..) => write!(out, "{immediate}, #{second}"),
+        Field::Span(..) => write!(out, "{immediate}, #{second}"),
         Field::Float(_) => write!(out, "{:?}", f64::from_bits(immediate as u64)),
         Field::Splat(bits, is_complement) => {
             let pattern = if is_complement { !immediate } else { immediate };

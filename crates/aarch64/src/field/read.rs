@@ -43,7 +43,7 @@ pub(super) fn operand(
         Field::Second(..) | Field::SourceLane(_) => {
             inst.modifiers = number(cursor, out)?.try_into().ok()?
         }
-        Field::Piece | Field::BitField(..) => {
+        Field::Piece | Field::Span(..) => {
             inst.immediate = number(cursor, out)?;
             let second = match field {
                 Field::Piece => shift(cursor, out)?,

@@ -8,7 +8,7 @@ use sedge_dag::{
 };
 use smallvec::SmallVec;
 
-use super::{Parts, Rebuild, Term, vector};
+use super::{Parts, Rebuild, Term, Terms, vector};
 
 /// What a node does, on terms of any type. [`Op`] gives the meaning of each field.
 ///
@@ -90,9 +90,19 @@ impl Rebuild<'_> {
         if operation.ty.is_vector() || operation.operands.iter().any(|term| term.ty.is_vector()) {
             return vector::legalize(self, operation);
         }
+        // An expansion may use an operand twice, and each use of `undef` may be another number.
+        if let Some(at) = operation.operands.iter().position(|&it| self.is_undef_integer(it)) {
+            let mut operands = Terms::from_slice(operation.operands);
+            operands[at] = self.zero(operands[at].ty);
+            return self.perform(&operation.on(operation.ty, &operands));
+        }
         let target = self.target;
         let result = target.expand(self, operation).or_else(|| self.expand_scalar(operation));
         result.unwrap_or_else(|| self.unsupported(operation))
+    }
+
+    fn is_undef_integer(&self, term: Term) -> bool {
+        term.ty.is_int() && term.is_legal() && self.builder.graph[term.value()].op == Op::Undef
     }
 
     /// Does an operation for which there may be a better way even if its types are legal.
