@@ -85,7 +85,7 @@ fn trial<T: Isa>(
     random: &mut Rng,
 ) -> Option<Trial> {
     let Inst { width, immediate, modifiers, .. } = inst;
-    let is_zero = |reg| (T::PLATFORM.name)(reg) == (T::PLATFORM.name)(Reg::NONE);
+    let is_zero = |reg: Reg| reg.is_physical() && (T::PLATFORM.name)(reg) == "zero";
     let mut regs = inst.regs.map(|reg| if is_zero(reg) { Reg::NONE } else { reg });
     let width = if width == 0 { 64 } else { 8 * u32::from(width) };
     let role = |position: usize| row.operands[position].map(|(role, _)| role);
