@@ -8,8 +8,8 @@ use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_codegen::risc::{self, Isa};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Convention, Flags, FloatCondition, Graph, Intrinsic,
-    Module, Op, RmwOp, TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Convention, Flags, Graph, Intrinsic, Module, Op, RmwOp,
+    TargetInfo, Type, Value,
 };
 
 use crate::conventions::PLATFORM;
@@ -105,7 +105,7 @@ impl Lowering for Riscv64 {
             (op @ (Op::Floor | Op::Ceil | Op::FTrunc), &[a])
                 if rebuild.has(Op::FAdd, a.ty) && !operation.flags.contains(Flags::STRICT) =>
             {
-                round(rebuild, op, a)
+                rebuild.round_by_integer(op, a)?
             }
             // A list is the address of the next argument.
             (Op::VaCopy, &[to, from]) => {
@@ -175,28 +175,4 @@ impl Lowering for Riscv64 {
     fn is_cheap_select(&self, _: &Graph, _: Value, _: Type) -> bool {
         true
     }
-}
-
-/// Rounds `a` by way of an integer, unless it is so large that it has no fraction, or no number.
-fn round(rebuild: &mut Rebuild<'_>, op: Op, a: Term) -> Term {
-    let limit =
-        if a.ty == Type::F32 { 2f32.powi(23).to_bits().into() } else { 2f64.powi(52).to_bits() };
-    let (size, limit) = (rebuild.unary(Op::FAbs, a), rebuild.float(a.ty, limit.into()));
-    let has_fraction = rebuild.fcmp(FloatCondition::Olt, size, limit);
-    rebuild.when(has_fraction, 0.9, a, |rebuild| {
-        let mut whole = rebuild.convert(Op::FToS, Type::I64, a);
-        if op != Op::FTrunc {
-            let (condition, step) = if op == Op::Floor {
-                (FloatCondition::Ogt, Op::Sub)
-            } else {
-                (FloatCondition::Olt, Op::Add)
-            };
-            let truncated = rebuild.convert(Op::SToF, a.ty, whole);
-            let is_off = rebuild.fcmp(condition, truncated, a);
-            let one = rebuild.convert(Op::ZExt, Type::I64, is_off);
-            whole = rebuild.binary(step, whole, one);
-        }
-        let rounded = rebuild.convert(Op::SToF, a.ty, whole);
-        rebuild.binary(Op::CopySign, rounded, a)
-    })
 }

@@ -5,6 +5,7 @@
 
 use sedge_dag::{Flags, FloatCondition, IntCondition, Op, Type};
 
+use super::encoding::power_of_two;
 use super::{Operation, Rebuild, Term, Terms};
 
 /// The names of a C library function for `float`, `double`, `long double` and `_Float128`.
@@ -55,6 +56,30 @@ impl Rebuild<'_> {
         };
         let types = [Type::F32, Type::F64, self.target.long_double(), Type::F128];
         Some(names[types.iter().position(|&known| known == ty)?])
+    }
+
+    /// Does `Floor`, `Ceil` or `FTrunc` by way of an `i64`, unless `a` is so large that it has no
+    /// fraction, or is no number.
+    pub fn round_by_integer(&mut self, op: Op, a: Term) -> Option<Term> {
+        let format = a.ty.float_format().filter(|format| format.precision() < 64)?;
+        let size = self.unary(Op::FAbs, a);
+        let limit = self.float(a.ty, power_of_two(format, format.precision() as i32 - 1));
+        let has_fraction = self.fcmp(FloatCondition::Olt, size, limit);
+        Some(self.when(has_fraction, 0.9, a, |this| {
+            let mut whole = this.convert(Op::FToS, Type::I64, a);
+            if op != Op::FTrunc {
+                let (condition, step) = match op {
+                    Op::Floor => (FloatCondition::Ogt, Op::Sub),
+                    _ => (FloatCondition::Olt, Op::Add),
+                };
+                let truncated = this.convert(Op::SToF, a.ty, whole);
+                let is_off = this.fcmp(condition, truncated, a);
+                let one = this.convert(Op::ZExt, Type::I64, is_off);
+                whole = this.binary(step, whole, one);
+            }
+            let rounded = this.convert(Op::SToF, a.ty, whole);
+            this.binary(Op::CopySign, rounded, a)
+        }))
     }
 
     fn in_wider_format(&mut self, operation: &Operation<'_>) -> Term {

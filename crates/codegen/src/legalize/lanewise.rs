@@ -60,7 +60,7 @@ impl Rebuild<'_> {
                 self.count_or_reverse(op, a)
             }
             (Op::FNeg | Op::FAbs | Op::CopySign, operands) => self.change_sign(op, operands),
-            (Op::MulAdd, &[a, b, c]) if self.has(Op::Fma, a.ty) => {
+            (Op::MulAdd, &[a, b, c]) if self.has_in_parts(Op::Fma, a.ty) => {
                 self.perform(&Operation::new(Op::Fma, a.ty, &[a, b, c]).with_flags(flags))
             }
             (Op::MulAdd, &[a, b, c]) => {
@@ -72,7 +72,9 @@ impl Rebuild<'_> {
             (Op::Minimum | Op::Maximum | Op::MinimumNum | Op::MaximumNum, &[a, b]) => {
                 self.extremum(op, flags, a, b)
             }
-            (Op::Round, &[a]) if self.has(Op::FTrunc, a.ty) && !flags.contains(Flags::STRICT) => {
+            (Op::Round, &[a])
+                if self.has_in_parts(Op::FTrunc, a.ty) && !flags.contains(Flags::STRICT) =>
+            {
                 // The number just below a half, so that its own predecessor does not round up.
                 let nudge = self.float(a.ty, power_of_two(a.ty.float_format()?, -1) - 1);
                 let nudge = self.binary(Op::CopySign, nudge, a);

@@ -24,6 +24,7 @@ mod shorthands;
 mod signature;
 mod switch;
 mod term;
+mod undefined;
 pub mod vector;
 mod walk;
 mod wide;

@@ -8,7 +8,7 @@ use sedge_dag::{
 };
 use smallvec::SmallVec;
 
-use super::{Parts, Rebuild, Term, Terms, vector};
+use super::{Parts, Rebuild, Term, vector};
 
 /// What a node does, on terms of any type. [`Op`] gives the meaning of each field.
 ///
@@ -87,29 +87,24 @@ impl Rebuild<'_> {
         if self.is_legal(operation) {
             return self.add_legal(operation);
         }
+        if let Some(result) = self.perform_on_zeros(operation) {
+            return result;
+        }
         if operation.ty.is_vector() || operation.operands.iter().any(|term| term.ty.is_vector()) {
             return vector::legalize(self, operation);
-        }
-        // An expansion may use an operand twice, and each use of `undef` may be another number.
-        if let Some(at) = operation.operands.iter().position(|&it| self.is_undef_integer(it)) {
-            let mut operands = Terms::from_slice(operation.operands);
-            operands[at] = self.zero(operands[at].ty);
-            return self.perform(&operation.on(operation.ty, &operands));
         }
         let target = self.target;
         let result = target.expand(self, operation).or_else(|| self.expand_scalar(operation));
         result.unwrap_or_else(|| self.unsupported(operation))
     }
 
-    fn is_undef_integer(&self, term: Term) -> bool {
-        term.ty.is_int() && term.is_legal() && self.builder.graph[term.value()].op == Op::Undef
-    }
-
     /// Does an operation for which there may be a better way even if its types are legal.
     #[inline]
     fn intercept(&mut self, operation: &Operation<'_>) -> Option<Term> {
         match (operation.op, operation.operands) {
-            (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, _) => self.divide_cheaply(operation),
+            (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, _) => {
+                self.perform_on_zeros(operation).or_else(|| self.divide_cheaply(operation))
+            }
             (Op::Freeze, &[a]) if a.is_legal() && self.is_opaque(a.value()) => Some(a),
             // Only constant indices are legal.
             (Op::Extract | Op::Insert, _) => Some(vector::legalize(self, operation)),
@@ -189,6 +184,12 @@ impl Rebuild<'_> {
     #[inline]
     pub fn has(&self, op: Op, ty: Type) -> bool {
         self.is_legal_type(ty) && self.target.is_legal(op, ty, ty)
+    }
+
+    /// Whether it has `op` on the registers that hold a `ty`, which may be a vector of any length.
+    pub(super) fn has_in_parts(&self, op: Op, ty: Type) -> bool {
+        let part = self.layout(ty).part;
+        part.element() == ty.element() && self.has(op, part)
     }
 
     /// Adds `operation` as one node, without asking whether it is legal.
