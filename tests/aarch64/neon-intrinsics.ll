@@ -8,6 +8,8 @@
 ; OUTPUT: across -3 36 4294967296
 ; OUTPUT: by lane 8192
 ; OUTPUT: rounded 3 0.75
+; OUTPUT: shifted 255 0 12
+; OUTPUT: exponent 0.5, to odd 3f800001
 
 @bytes = constant [32 x i8] c"\00\01\02\03\04\05\06\07\08\09\0A\0B\0C\0D\0E\0F\10\11\12\13\14\15\16\17\18\19\1A\1B\1C\1D\1E\1F"
 @interleaved = private constant [22 x i8] c"interleaved %d %d %d\0A\00"
@@ -18,6 +20,8 @@
 @across = private constant [18 x i8] c"across %d %d %ld\0A\00"
 @lane = private constant [12 x i8] c"by lane %d\0A\00"
 @rounded = private constant [16 x i8] c"rounded %ld %g\0A\00"
+@shifted = private constant [18 x i8] c"shifted %d %d %d\0A\00"
+@exponent = private constant [24 x i8] c"exponent %g, to odd %x\0A\00"
 
 declare i32 @printf(ptr, ...)
 declare { <8 x i8>, <8 x i8>, <8 x i8> } @llvm.aarch64.neon.ld3.v8i8.p0(ptr)
@@ -32,6 +36,9 @@ declare <1 x i64> @llvm.aarch64.neon.uaddlp.v1i64.v2i32(<2 x i32>)
 declare <4 x i16> @llvm.aarch64.neon.sqdmulh.lane.v4i16.v4i16(<4 x i16>, <4 x i16>, i32)
 declare i64 @llvm.aarch64.neon.fcvtas.i64.f32(float)
 declare <2 x double> @llvm.aarch64.neon.vcvtfxs2fp.v2f64.v2i64(<2 x i64>, i32)
+declare <8 x i8> @llvm.aarch64.neon.sqshlu.v8i8(<8 x i8>, <8 x i8>)
+declare double @llvm.aarch64.neon.frecpx.f64(double)
+declare float @llvm.aarch64.sisd.fcvtxn(double)
 
 define void @show(ptr %format, <8 x i8> %bytes, i32 %x, i32 %y, i32 %z) {
   %all = zext <8 x i8> %bytes to <8 x i32>
@@ -82,5 +89,13 @@ define i32 @main() {
   %quarters = call <2 x double> @llvm.aarch64.neon.vcvtfxs2fp.v2f64.v2i64(<2 x i64> splat (i64 3), i32 2)
   %real = extractelement <2 x double> %quarters, i32 1
   call i32 (ptr, ...) @printf(ptr @rounded, i64 %away, double %real)
+
+  %raised = call <8 x i8> @llvm.aarch64.neon.sqshlu.v8i8(<8 x i8> <i8 100, i8 -1, i8 3, i8 0, i8 0, i8 0, i8 0, i8 0>, <8 x i8> splat (i8 2))
+  call void @show(ptr @shifted, <8 x i8> %raised, i32 0, i32 1, i32 2)
+
+  %scale = call double @llvm.aarch64.neon.frecpx.f64(double 5.0)
+  %odd = call float @llvm.aarch64.sisd.fcvtxn(double 0x3FF0000000000001)
+  %bits = bitcast float %odd to i32
+  call i32 (ptr, ...) @printf(ptr @exponent, double %scale, i32 %bits)
   ret i32 0
 }

@@ -32,7 +32,7 @@ const SYSTEM: &[(&str, &str, &str)] = &[
 
 /// Instructions whose operands are those of the intrinsic, after its result.
 const PLAIN: &str = "addhn addp aesimc aesmc cls fabd facge facgt faddp fcvtas fcvtau fcvtms \
-    fcvtmu fcvtns fcvtnu fcvtps fcvtpu fcvtzs fcvtzu fmax fmaxnm fmaxnmp fmaxp fmin fminnm fminnmp \
+    fcvtmu fcvtns fcvtnu fcvtps fcvtpu fcvtxn fcvtzs fcvtzu fmax fmaxnm fmaxnmp fmaxp fmin fminnm fminnmp \
     fminp fmulx frecpe frecps frsqrte frsqrts pmul pmull raddhn rshrn rsubhn sabd saddlp scvtf shadd \
     shsub smaxp sminp sqabs sqdmulh sqdmull sqneg sqrdmulh sqrshl sqrshrn sqrshrun sqshl sqshrn \
     sqshrun sqxtn sqxtun srhadd srshl sshl subhn uabd uaddlp ucvtf uhadd uhsub umaxp uminp uqrshl uqrshrn \
@@ -115,6 +115,19 @@ pub(crate) fn assembly(
             );
             Some(AssemblyIntrinsic::new(template, "=&w,w,w,i"))
         }
+        (&["neon", "frecpx", ..], &[result], &[_]) => {
+            let lane = lane_letter(result)?;
+            Some(AssemblyIntrinsic::new(format!("frecpx ${{0:{lane}}}, ${{1:{lane}}}"), "=w,w"))
+        }
+        // Its amount comes as a vector, so negative lanes are cleared and the rest shifted by that.
+        (&["neon", "sqshlu", ..], &[result], &[_, _]) => {
+            let lanes = at_least_two(result)?;
+            let template = format!(
+                "cmlt $0.{lanes}, $1.{lanes}, #0\n\tbic $0.16b, $1.16b, $0.16b\n\t\
+                 uqshl $0.{lanes}, $0.{lanes}, $2.{lanes}"
+            );
+            Some(AssemblyIntrinsic::new(template, "=&w,w,w"))
+        }
         (&["neon", stem, ..], &[result], &[source]) if stem.ends_with('v') => {
             reduction(stem, result, source)
         }
@@ -150,8 +163,12 @@ fn arrangement(ty: Type) -> Option<String> {
     Some(format!("{}{letter}", ty.lanes().max(1)))
 }
 
-/// An instruction on registers. A lone lane is the first of two, and a last `i32` after a
-/// vector is an immediate.
+/// The same, where a scalar or a lone lane is the first of two.
+fn at_least_two(ty: Type) -> Option<String> {
+    arrangement(if ty.lanes() > 1 { ty } else { ty.element().by(2) })
+}
+
+/// An instruction on registers. A last `i32` after a vector is an immediate.
 fn lanewise(mnemonic: &str, result: Type, operands: &[Type]) -> Option<AssemblyIntrinsic> {
     let accumulates = is_among(ACCUMULATING, mnemonic);
     if !accumulates && !is_among(PLAIN, mnemonic) {
@@ -160,8 +177,7 @@ fn lanewise(mnemonic: &str, result: Type, operands: &[Type]) -> Option<AssemblyI
     let is_immediate = |at: usize| {
         at == operands.len() - 1 && operands[at] == Type::I32 && operands[0] != Type::I32
     };
-    let is_exact = |ty: Type| ty.lanes() > 1 || mnemonic.ends_with("addlp");
-    let lanes = |ty: Type| arrangement(if is_exact(ty) { ty } else { ty.element().by(2) });
+    let lanes = if mnemonic.ends_with("addlp") { arrangement } else { at_least_two };
     let (mut template, mut constraints) =
         (format!("{mnemonic} $0.{}", lanes(result)?), String::from("=w"));
     for (at, &ty) in operands.iter().enumerate() {
