@@ -28,7 +28,7 @@ use sedge_codegen::abi::Platform;
 use sedge_codegen::abi::convention::Rules;
 use sedge_codegen::frame::Marks;
 use sedge_codegen::mir::{Inst, Reg, RegSet};
-use sedge_codegen::risc::{Common, Isa, Sink, Table, Upper, Writer};
+use sedge_codegen::risc::{self, Common, Isa, Sink, Table, Upper, Writer};
 use sedge_dag::module::Options;
 use sedge_dag::{Convention, IntCondition, Op, Type};
 pub use table::op;
@@ -58,13 +58,11 @@ impl Aarch64 {
     /// The target for a processor's name and a list such as `+lse,-neon`. A name that is empty or
     /// unknown stands for Armv8.0.
     pub fn new(cpu: &str, features: &str) -> Self {
-        let reserved =
-            features.split(',').filter_map(|it| reg::by_name(it.trim().strip_prefix("+reserve-")?));
         Self {
             features: Features::of_processor(cpu)
                 .unwrap_or(Features::BASELINE)
                 .changed_by(features),
-            reserved: reserved.fold(RegSet::EMPTY, RegSet::with),
+            reserved: risc::reserved_registers::<Self>(features),
         }
     }
 
@@ -85,7 +83,6 @@ impl Isa for Aarch64 {
     /// One of the two that a linker's veneers overwrite anyway.
     const SCRATCH: Reg = reg::X16;
     const SIGN_EXTENDS_WORDS: bool = false;
-    const LOOP_ALIGN_LOG2: u8 = 0;
     const REGISTER_BYTES: u8 = 16;
     const SMALLEST_FLOAT: u8 = 2;
     const HAS_PAIRS: bool = true;
@@ -178,10 +175,6 @@ impl Isa for Aarch64 {
 
     fn far_call<O: Sink>(out: &mut Writer<'_, Self, O>, address: i64) {
         expand::far_call(out, address);
-    }
-
-    fn negate(branch: &Inst) -> Inst {
-        Inst { condition: branch.condition ^ 1, ..*branch }
     }
 
     #[inline]

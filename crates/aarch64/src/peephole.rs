@@ -18,32 +18,30 @@ const REACH: usize = 10;
 pub(crate) fn run(function: &mut Function) {
     // A debugger's record of which register holds what knows nothing of accesses that move.
     let reach = if function.tracking.is_on { 1 } else { REACH };
-    let mut known = copies::Known::default();
-    for &block in &function.layout {
-        let insts = &mut function.insts[function.blocks[block].insts.range()];
-        copies::remove_needless(insts, TABLE.infos, reg::INTS.with(reg::SP), &mut known);
+    copies::remove_needless(function, TABLE.infos, reg::INTS.with(reg::SP), |insts| {
         for inst in insts.iter_mut().filter(|inst| inst.opcode == Opcode::COPY) {
             *inst = risc::as_move::<Aarch64>(inst);
         }
         for first in 0..insts.len() {
             let end = insts.len().min(first + 1 + reach);
-            let window = &mut insts[first..end];
-            let opcode = window[0].opcode;
-            match opcode {
-                op::ADD | op::ADD_IMM | op::SUB | op::AND | op::AND_IMM => {
-                    let is_merged = opcode == op::ADD_IMM && step_before(window);
-                    if !is_merged {
-                        reuse_result(window);
-                    }
-                }
-                op::SUBS | op::SUBS_IMM | op::ANDS_IMM | op::FCMP => drop_repeats(window),
-                _ if is_plain_access(&window[0]) => {
-                    pair(window);
-                    step_after(window);
-                }
-                _ => {}
-            }
+            improve_first(&mut insts[first..end]);
         }
+    });
+}
+
+/// Merges the instruction that opens `window` with a later one, if it can.
+#[inline]
+fn improve_first(window: &mut [Inst]) {
+    let opcode = window[0].opcode;
+    match opcode {
+        op::ADD_IMM if step_before(window) => {}
+        op::ADD | op::ADD_IMM | op::SUB | op::AND | op::AND_IMM => reuse_result(window),
+        op::SUBS | op::SUBS_IMM | op::ANDS_IMM | op::FCMP => drop_repeats(window),
+        _ if is_plain_access(&window[0]) => {
+            pair(window);
+            step_after(window);
+        }
+        _ => {}
     }
 }
 

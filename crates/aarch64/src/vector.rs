@@ -11,7 +11,7 @@ use crate::op::*;
 use crate::{Aarch64, Features};
 
 /// What is added to a width for the form on the low half of a register.
-pub(crate) const HALF: u8 = 16;
+const HALF: u8 = 16;
 
 /// What the `detail` of a `Target` node says.
 #[derive(Clone, Copy)]
@@ -132,20 +132,12 @@ impl VectorLowering for Aarch64 {
         while lane_bytes(lanes.ty) < lane_bytes(to) {
             let (bytes, half) = (lane_bytes(lanes.ty), lanes.ty.lanes() / 2);
             let ty = match opcode {
-                VFCVTL => {
-                    if bytes == 2 {
-                        Type::F32.by(4)
-                    } else {
-                        Type::F64.by(2)
-                    }
-                }
+                VFCVTL if bytes == 2 => Type::F32.by(4),
+                VFCVTL => Type::F64.by(2),
                 _ => of_ints(2 * bytes),
             };
-            lanes = Row::new(opcode, if first < half { bytes + HALF } else { bytes }).on(
-                rebuild,
-                ty,
-                &[lanes],
-            );
+            let width = if first < half { bytes + HALF } else { bytes };
+            lanes = Row::new(opcode, width).on(rebuild, ty, &[lanes]);
             first %= half;
         }
         Some(if lanes.ty == to { lanes } else { rebuild.convert(op, to, lanes) })

@@ -2,7 +2,7 @@
 //!
 //! Each block is walked forwards, with the last few copies whose two ends are still equal.
 
-use crate::mir::{Inst, InstInfo, Opcode, Reg, RegSet, Traits};
+use crate::mir::{Function, Inst, InstInfo, Opcode, Reg, RegSet, Traits};
 
 const CAPACITY: usize = 8;
 /// The most bytes that one instruction writes.
@@ -46,7 +46,7 @@ struct Equality {
 
 /// The equalities that hold at some point of a block, oldest first.
 #[derive(Default)]
-pub struct Known {
+struct Known {
     equalities: [Equality; CAPACITY],
     count: usize,
     /// At least the registers that they name.
@@ -91,10 +91,26 @@ impl Equality {
     }
 }
 
-/// Replaces the needless copies of one block with instructions that have no code. `ints` are the
-/// integer registers, among which is any that reaches a slot.
+/// Replaces the needless copies of each block with instructions that have no code, and then lets
+/// the target `improve` the block. `ints` are the integer registers, among which is any that reaches
+/// a slot.
 #[inline]
-pub fn remove_needless(insts: &mut [Inst], infos: &[InstInfo], ints: RegSet, known: &mut Known) {
+pub fn remove_needless(
+    function: &mut Function,
+    infos: &[InstInfo],
+    ints: RegSet,
+    mut improve: impl FnMut(&mut [Inst]),
+) {
+    let mut known = Known::default();
+    for &block in &function.layout {
+        let insts = &mut function.insts[function.blocks[block].insts.range()];
+        remove_from_block(insts, infos, ints, &mut known);
+        improve(insts);
+    }
+}
+
+#[inline]
+fn remove_from_block(insts: &mut [Inst], infos: &[InstInfo], ints: RegSet, known: &mut Known) {
     known.clear();
     for inst in insts {
         let is_copy = inst.opcode == Opcode::COPY;
@@ -169,7 +185,7 @@ mod tests {
     const STACK: Reg = Reg::physical(3);
 
     fn improved<const N: usize>(mut insts: [Inst; N]) -> Inst {
-        remove_needless(&mut insts, &InstInfo::SHARED, RegSet(0xf), &mut Known::default());
+        remove_from_block(&mut insts, &InstInfo::SHARED, RegSet(0xf), &mut Known::default());
         insts[N - 1]
     }
 

@@ -22,7 +22,7 @@ use sedge_asm::{Architecture, Branch, Buffer, Expression, Listing};
 use sedge_codegen::abi::Platform;
 use sedge_codegen::abi::convention::Rules;
 use sedge_codegen::mir::{Inst, Reg, RegSet};
-use sedge_codegen::risc::{Common, Isa, Sink, Table, Upper, Writer};
+use sedge_codegen::risc::{self, Common, Isa, Sink, Table, Upper, Writer};
 use sedge_dag::module::Options;
 use sedge_dag::{Convention, IntCondition, Op, Type};
 pub use table::op;
@@ -50,11 +50,9 @@ impl Riscv64 {
     /// The target for a processor's name and a list such as `+zba,-c`. A name that is empty or
     /// unknown stands for RV64GC.
     pub fn new(cpu: &str, features: &str) -> Self {
-        let reserved =
-            features.split(',').filter_map(|it| reg::by_name(it.trim().strip_prefix("+reserve-")?));
         Self {
             features: Features::of_processor(cpu).unwrap_or(Features::GC).changed_by(features),
-            reserved: reserved.fold(RegSet::EMPTY, RegSet::with),
+            reserved: risc::reserved_registers::<Self>(features),
         }
     }
 
@@ -75,7 +73,6 @@ impl Isa for Riscv64 {
     /// The one that `tail` overwrites anyway.
     const SCRATCH: Reg = reg::T1;
     const SIGN_EXTENDS_WORDS: bool = true;
-    const LOOP_ALIGN_LOG2: u8 = 0;
     const REGISTER_BYTES: u8 = 8;
     const SMALLEST_FLOAT: u8 = 4;
 
@@ -144,15 +141,11 @@ impl Isa for Riscv64 {
     }
 
     fn far_jump<O: Sink>(out: &mut Writer<'_, Self, O>, to: Expression) {
-        out.relocated(Inst::new(op::TAIL, 8, &[]), sedge_codegen::risc::reach::PLAIN, to);
+        out.relocated(Inst::new(op::TAIL, 8, &[]), risc::reach::PLAIN, to);
     }
 
     fn far_call<O: Sink>(out: &mut Writer<'_, Self, O>, address: i64) {
         expand::far_call(out, address);
-    }
-
-    fn negate(branch: &Inst) -> Inst {
-        Inst { condition: branch.condition ^ 1, ..*branch }
     }
 
     #[inline]
@@ -167,10 +160,10 @@ impl Isa for Riscv64 {
     fn directive(name: &str, cursor: &mut Cursor<'_>, _: &mut Buffer) -> sedge_asm::Result<bool> {
         // These choose extensions, short forms and relaxation, none of which changes what is meant.
         let is_known = matches!(name, ".option" | ".attribute" | ".variant_cc");
-        Ok(is_known && {
+        if is_known {
             cursor.take_rest();
-            true
-        })
+        }
+        Ok(is_known)
     }
 
     fn print_features(&self, out: &mut Listing<'_>) {

@@ -3,7 +3,7 @@
 use sedge_codegen::mir::{Inst, Opcode, Reg};
 use sedge_codegen::risc::{Operand, Rows};
 use sedge_codegen::select::{Moves, Selector as _};
-use sedge_dag::{Op, Value};
+use sedge_dag::{IntCondition, Op, Value};
 
 use super::Selector;
 use crate::branch::Condition;
@@ -63,9 +63,7 @@ impl Selector<'_> {
             && match self.graph[carry].op {
                 Op::UAddOverflow | Op::CarryOut => adds,
                 Op::USubOverflow | Op::BorrowOut => !adds,
-                Op::Icmp => {
-                    !adds && self.graph[carry].int_condition() == sedge_dag::IntCondition::Ult
-                }
+                Op::Icmp => !adds && self.graph[carry].int_condition() == IntCondition::Ult,
                 _ => false,
             };
         let wanted = if adds { Condition::CARRY } else { !Condition::CARRY };

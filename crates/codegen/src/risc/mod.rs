@@ -58,8 +58,6 @@ pub trait Isa: Dialect + Spelling + Sized + 'static {
     const SCRATCH: Reg;
     /// Whether it is natural to hold a 32-bit integer sign-extended, and not zero-extended.
     const SIGN_EXTENDS_WORDS: bool;
-    /// Hot loops start at a multiple of two to this power.
-    const LOOP_ALIGN_LOG2: u8;
     /// The size of a vector register in bytes.
     const REGISTER_BYTES: u8;
     /// The fewest bytes that a load or store of such a register moves.
@@ -136,8 +134,11 @@ pub trait Isa: Dialect + Spelling + Sized + 'static {
     /// Writes the call of a patch point whose target is the number `address`.
     fn far_call<O: Sink>(out: &mut Writer<'_, Self, O>, address: i64);
 
-    /// The conditional branch that is taken exactly when `branch` is not.
-    fn negate(branch: &Inst) -> Inst;
+    /// The conditional branch that is taken exactly when `branch` is not. Unless the target says
+    /// otherwise, opposite conditions differ in their lowest bit.
+    fn negate(branch: &Inst) -> Inst {
+        Inst { condition: branch.condition ^ 1, ..*branch }
+    }
 
     /// The forms of a jump or conditional branch, which is `word` when its distance is zero.
     fn branch(&self, inst: &Inst, word: u32) -> Branch;
@@ -159,6 +160,12 @@ pub trait Isa: Dialect + Spelling + Sized + 'static {
     }
 }
 
+/// The registers that a list of features sets aside, as `+reserve-x18` does.
+pub fn reserved_registers<T: Isa>(features: &str) -> RegSet {
+    let names = features.split(',').filter_map(|it| it.trim().strip_prefix("+reserve-"));
+    names.filter_map(T::register_named).fold(RegSet::EMPTY, RegSet::with)
+}
+
 impl<T: Isa> Machine for T {
     fn inst_infos(&self) -> &'static [InstInfo] {
         T::TABLE.infos
@@ -177,7 +184,7 @@ impl<T: Isa> Machine for T {
     }
 
     fn loop_align_log2(&self) -> u8 {
-        T::LOOP_ALIGN_LOG2
+        0
     }
 
     fn fold_slot(&self, _: &Inst, _: u8, _: Slot, _: u8) -> Option<Inst> {

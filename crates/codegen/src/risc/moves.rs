@@ -1,5 +1,6 @@
 //! Loads, stores and copies, and the addresses that they take.
 
+use sedge_dag::module::Definition;
 use sedge_dag::{Node, Op, Type, Value};
 
 use super::values::small_offset;
@@ -119,10 +120,7 @@ impl<'a, S: Selects<'a>> Moves<'a> for S {
     #[inline]
     fn store_value(&mut self, to: Address, value: Value) {
         let node = self.graph[value];
-        if node.op == Op::FloatConst
-            && node.ty.bits() <= 64
-            && node.float_bits() == 0
-            && node.ty.bits() >= 32
+        if node.op == Op::FloatConst && matches!(node.ty.bits(), 32 | 64) && node.float_bits() == 0
         {
             return self.store_to(node.ty.as_int(), to, Reg::NONE);
         }
@@ -223,7 +221,7 @@ fn is_named<'a, S: Selects<'a>>(
     let data = &selector.module.symbols[symbol];
     // Several parts of a large variable share its address, and a loop keeps that in a register.
     let is_small = match &data.definition {
-        sedge_dag::module::Definition::Variable { contents, .. } => contents.size <= 16,
+        Definition::Variable { contents, .. } => contents.size <= 16,
         _ => offset == 0,
     };
     is_small

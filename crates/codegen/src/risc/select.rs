@@ -5,7 +5,7 @@
 
 use std::ops::DerefMut;
 
-use sedge_dag::{Block, Error, Node, Op, Ordering, Result, Value};
+use sedge_dag::{Block, Error, Node, Op, Ordering, Result, Type, Value};
 
 use super::moves::make_far_bases;
 use super::{Isa, Upper, Values};
@@ -56,7 +56,7 @@ pub trait Selects<'a>: DerefMut<Target = Context<'a>> + Sized {
 
     /// Makes `result` the return address `kept`, without any signature.
     fn strip_signature(&mut self, result: Reg, kept: Reg) {
-        self.copy(sedge_dag::Type::ADDRESS, result, kept);
+        self.copy(Type::ADDRESS, result, kept);
     }
 
     /// A register that holds what the register with this name does, from which the guard is reached.

@@ -232,11 +232,8 @@ impl<'a, T: Isa, O: Sink> Writer<'a, T, O> {
     fn patch(&mut self, patch: &Inst, value: Expression) {
         // The size is promised, so nothing may be shortened.
         self.smallest = 4;
-        let mut nops = vec![
-            0;
-            if patch.relocation == 0 { patch.displacement.into() } else { value.addend }
-                as usize
-        ];
+        let padding = if patch.relocation == 0 { patch.displacement.into() } else { value.addend };
+        let mut nops = vec![0; padding as usize];
         if patch.relocation != 0 {
             self.relocated(
                 Inst::new(T::COMMON.call, 8, &[]),

@@ -1,13 +1,12 @@
 //! Atomic operations and fences, by the mapping in the psABI's atomics specification.
 
 use sedge_codegen::mir::{Inst, Reg};
-use sedge_codegen::risc::{Operand, Rows, Values};
+use sedge_codegen::risc::{ACQUIRE, Operand, RELEASE, Rows, Values, ordering_bits};
 use sedge_codegen::select::{Address, Moves, Selector as _};
 use sedge_dag::{Access, Op, Ordering, RmwOp, Value};
 
 use super::Selector;
 use crate::op::*;
-use sedge_codegen::risc::{ACQUIRE, RELEASE, ordering_bits};
 
 /// The immediates of `fence rw, rw`, `fence r, rw` and `fence rw, w`.
 const FULL: i64 = 0x33;

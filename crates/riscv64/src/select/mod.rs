@@ -37,11 +37,7 @@ impl Select for Riscv64 {
     }
 
     fn peephole(&self, function: &mut mir::Function) {
-        let mut known = copies::Known::default();
-        for &block in &function.layout {
-            let insts = &mut function.insts[function.blocks[block].insts.range()];
-            copies::remove_needless(insts, TABLE.infos, reg::INTS.with(SP), &mut known);
-        }
+        copies::remove_needless(function, TABLE.infos, reg::INTS.with(SP), |_| {});
     }
 }
 

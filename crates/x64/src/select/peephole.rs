@@ -23,12 +23,7 @@ bitflags::bitflags! {
 }
 
 pub(super) fn run(function: &mut Function) {
-    let mut known = copies::Known::default();
-    for &block in &function.layout {
-        let insts = &mut function.insts[function.blocks[block].insts.range()];
-        copies::remove_needless(insts, &table::INFOS, reg::INTS, &mut known);
-        improve(insts);
-    }
+    copies::remove_needless(function, &table::INFOS, reg::INTS, improve);
 }
 
 fn improve(insts: &mut [Inst]) {
