@@ -44,7 +44,7 @@ pub struct Architecture {
     /// The ELF flag of sections that may lie further than 2 GiB from the code.
     pub far_section_flag: u64,
     /// The type of the GNU property whose bit 0 promises marked branch targets, and whose bit 1
-    /// promises protected return addresses.
+    /// promises protected return addresses. It is zero if the target's code has neither.
     pub protection_property: u32,
     /// Code that jumps to the address held in the 8 bytes that follow it; a multiple of 8 long.
     pub stub: &'static [u8],

@@ -174,10 +174,11 @@ impl CfaOffsets {
             _ => {}
         }
         Some(match change {
-            Unwind::Start | Unwind::End | Unwind::Handler { .. } | Unwind::SignalFrame => {
-                return None;
-            }
-            Unwind::Escape(_) => return None,
+            Unwind::Start
+            | Unwind::End
+            | Unwind::Handler { .. }
+            | Unwind::SignalFrame
+            | Unwind::Escape(_) => return None,
             Unwind::Cfa(register, offset) => Instruction::Cfa(Register(register), offset),
             Unwind::CfaRegister(register) => Instruction::CfaRegister(Register(register)),
             Unwind::CfaOffset(_) | Unwind::AdjustCfaOffset(_) => {

@@ -220,7 +220,8 @@ impl Placement<'_> {
             && !matches!(data.definition, Definition::Elsewhere | Definition::Indirect { .. })
     }
 
-    /// The contents of `.note.gnu.property`, if the module makes any promise there.
+    /// The contents of `.note.gnu.property`, if the module asks for protection that the target
+    /// gives.
     pub fn property_note(self) -> Option<(SectionKey, Vec<u8>)> {
         let options = &self.module.options;
         let promises =
@@ -228,7 +229,8 @@ impl Placement<'_> {
         let (owner, kind) = (u32::from_le_bytes(*b"GNU\0"), elf::NT_GNU_PROPERTY_TYPE_0.0);
         let words = [4, 16, kind, owner, self.architecture.protection_property, 4, promises, 0];
         let section = SectionKey::named(b".note.gnu.property").with_flags(elf::SHF_ALLOC);
-        (promises != 0).then(|| (section, words.iter().flat_map(|w| w.to_le_bytes()).collect()))
+        let is_kept = promises != 0 && self.architecture.protection_property != 0;
+        is_kept.then(|| (section, words.iter().flat_map(|w| w.to_le_bytes()).collect()))
     }
 
     fn usual_section(self, data: &SymbolData) -> &'static str {
@@ -272,8 +274,13 @@ pub(crate) fn is_zero(data: &Data) -> bool {
     data.references.is_empty() && data.bytes.is_zero()
 }
 
+/// Whether the linker finds room for the symbol, which thus is in no section.
+pub(crate) fn is_common(data: &SymbolData) -> bool {
+    data.linkage == Linkage::Common && data.thread_local.is_none()
+}
+
 /// Whether no other object can see the symbol.
-pub(crate) fn is_internal(data: &SymbolData) -> bool {
+pub(crate) fn has_local_linkage(data: &SymbolData) -> bool {
     matches!(data.linkage, Linkage::Internal | Linkage::Private)
 }
 
@@ -283,7 +290,7 @@ fn merging_section(data: &SymbolData) -> Option<SectionKey> {
         return None;
     };
     let is_plain = !data.is_far && data.thread_local.is_none() && contents.references.is_empty();
-    if !(data.is_mergeable && is_internal(data) && is_plain) {
+    if !(data.is_mergeable && has_local_linkage(data) && is_plain) {
         return None;
     }
     let mut length = 0;

@@ -20,7 +20,8 @@ pub struct Safepoint {
     pub return_address: u64,
     /// The number that the client gave the call.
     pub tag: u64,
-    /// From the stack pointer to just past the function's own return address, unless that varies.
+    /// From the stack pointer up to where it stood before the function was called, unless that
+    /// varies. Where calls push their return address, that is just past the function's own.
     pub frame_size: Option<u32>,
     /// How many bytes of arguments the function removes from the stack when it returns. Its
     /// caller's stack pointer lies that much past its frame.
@@ -75,15 +76,15 @@ impl Object {
             bytes[offset as usize..][..run.len()].copy_from_slice(run);
         }
         // Each record opens with its only relocation, or with a pair that adds and subtracts.
-        let fields = table.relocations.iter();
-        let records =
-            fields.filter(|it| it.relocation.formula != Formula::Subtracted).filter_map(|field| {
-                let Home::Section(code, start) = self.symbols[field.value.target?].home else {
-                    return None;
-                };
-                let return_address = start.wrapping_add_signed(field.value.addend);
-                Some((code, read_record(bytes.get(field.offset as usize..)?, return_address)?))
-            });
+        let openings =
+            table.relocations.iter().filter(|it| it.relocation.formula != Formula::Subtracted);
+        let records = openings.filter_map(|field| {
+            let Home::Section(code, start) = self.symbols[field.value.target?].home else {
+                return None;
+            };
+            let return_address = start.wrapping_add_signed(field.value.addend);
+            Some((code, read_record(bytes.get(field.offset as usize..)?, return_address)?))
+        });
         records.collect()
     }
 }

@@ -117,7 +117,7 @@ pub static ARCHITECTURE: Architecture = {
             section_type: 1,
         },
         far_section_flag: 0,
-        protection_property: 0xc000_0000,
+        protection_property: 0,
         // auipc t1, 0; ld t1, 16(t1); jr t1; nop
         stub: &[0x17, 3, 0, 0, 3, 0x33, 3, 1, 0x67, 0, 3, 0, 0x13, 0, 0, 0],
         // addi sp, sp, -16; sd ra, 8(sp); jalr a3; ld ra, 8(sp); addi sp, sp, 16; ret

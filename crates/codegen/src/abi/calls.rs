@@ -75,7 +75,9 @@ pub trait Calls<'a>: Abi<'a> {
             self.store_to(Type::ADDRESS, Address::anchored(Anchor::Slot(slot)), stack);
         }
         let handler = self.handler_of(value);
-        handler.map_or(Ok(()), |handler| self.aim_record(handler))?;
+        if let Some(handler) = handler {
+            self.aim_record(handler)?;
+        }
         // An unwinder brings back only the registers that C preserves, and raising none.
         let mut preserved = match handler {
             Some(_) => RegSet::EMPTY,
@@ -124,6 +126,7 @@ pub trait Calls<'a>: Abi<'a> {
         ((ints | vectors) - kept) | RegSet::if_physical(link)
     }
 
+    /// Makes the frame's area for arguments large enough for this call.
     fn reserve_outgoing(&mut self, contract: &Contract) {
         let frame = &mut self.mir.frame;
         frame.outgoing_align = frame.outgoing_align.max(contract.arguments.stack_align as u32);

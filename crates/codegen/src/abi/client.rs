@@ -15,6 +15,7 @@ pub(super) fn physical(register: Register) -> Reg {
     Reg::physical(register.0)
 }
 
+/// A client's list of registers, as a set.
 pub fn set_of(registers: &[Register]) -> RegSet {
     registers.iter().fold(RegSet::EMPTY, |set, &register| set.with(physical(register)))
 }
@@ -84,7 +85,7 @@ impl Platform {
         {
             return refuse(format!(
                 "a handler's record must be whole words, at most {MAX_RECORD_SIZE} bytes, with its \
-             link in one word and its code in another"
+                 link in one word and its code in another"
             ));
         }
         Ok(())
@@ -108,7 +109,7 @@ impl Platform {
         if is_unusual && !(preserved - pinned).contains(self.frame_pointer) {
             return refuse(format!(
                 "a convention whose callee pops, or whose stack is not aligned to 16 bytes, must \
-             preserve `{}` for a frame pointer",
+                 preserve `{}` for a frame pointer",
                 (self.name)(self.frame_pointer)
             ));
         }

@@ -1,6 +1,6 @@
 //! What opens a block: the function's arguments, or what the terminator before it left behind.
 
-use sedge_dag::{Block, Op, Result, Role, Type, Value};
+use sedge_dag::{Block, Error, Op, Result, Role, Type, Value};
 
 use super::Abi;
 use super::calls::Calls;
@@ -87,15 +87,12 @@ pub trait Entry<'a>: Abi<'a> {
 
     /// Fails if any argument would take code to receive, which a naked function has none of.
     fn refuse_arguments(&self) -> Result<()> {
-        let needs_code = |reg: Reg| self.mir.virtual_regs[reg.virtual_index()].constant.is_none();
         let mut received = self.argument_nodes().filter_map(|(value, _)| self.assigned(value));
-        if received.any(needs_code)
+        if received.any(|reg| self.mir.is_variable(reg))
             || !self.abi.forwarded.is_empty()
             || !self.abi.references.is_empty()
         {
-            return Err(sedge_dag::Error::Invalid(
-                "a naked function cannot use its parameters".into(),
-            ));
+            return Err(Error::Invalid("a naked function cannot use its parameters".into()));
         }
         Ok(())
     }
@@ -120,7 +117,7 @@ pub trait Entry<'a>: Abi<'a> {
                 let place = self.abi.own.arguments.passings[index].place;
                 if let Some(reg) = self.assigned(value)
                     && matches!(place, Place::Register(_)) == in_register
-                    && self.mir.virtual_regs[reg.virtual_index()].constant.is_none()
+                    && self.mir.is_variable(reg)
                     && self.abi.result_address != Some((index, reg))
                 {
                     self.receive_argument(index, reg);

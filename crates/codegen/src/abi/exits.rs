@@ -71,6 +71,7 @@ pub trait Exits<'a>: Abi<'a> {
         }
     }
 
+    /// Why that call cannot be a jump, as the end of a sentence.
     fn obstacle(&self, value: Value, callee: &Contract) -> Option<&'static str> {
         let (graph, call, own) = (self.graph, self.call_at(value), &self.abi.own);
         let arguments = &graph.operands(value)[1..];
@@ -297,6 +298,7 @@ pub trait Exits<'a>: Abi<'a> {
         copies
     }
 
+    /// Selects a tail call that cannot be a jump.
     fn call_and_return(&mut self, value: Value, callee: &Contract) -> Result<()> {
         let (signature, own) = (&self.call_at(value).signature, &self.graph.signature.results);
         let mut results = SmallVec::<[Option<Reg>; 4]>::from_elem(None, signature.results.len());

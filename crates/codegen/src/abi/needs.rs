@@ -1,7 +1,7 @@
 //! Looks a function over before it is selected, and reserves what its frame may need.
 
 use sedge_dag::module::{FramePointer, StackProtector};
-use sedge_dag::{Convention, Error, Op, Result, Type, Value};
+use sedge_dag::{Convention, Error, Op, Result, Role, Type, Value};
 
 use super::entry::Entry;
 use super::exits::Exits;
@@ -39,8 +39,8 @@ pub trait Surveying<'a>: Abi<'a> {
         self.check_signature(Some(self.function), &self.graph.signature)?;
         let platform = Self::PLATFORM;
         self.abi = State { own: self.contract(&self.graph.signature)?, ..State::default() };
+        let pinned = client::set_of(&self.module.runtime.pinned);
         if self.info().preserves_registers {
-            let pinned = client::set_of(&self.module.runtime.pinned);
             let own = &mut self.abi.own;
             own.preserved = (platform.ints | platform.vectors) - own.results.registers - pinned;
         }
@@ -50,7 +50,7 @@ pub trait Surveying<'a>: Abi<'a> {
         let own_align = self.abi.own.stack_align.map(|align| align.min(STACK_ALIGN));
         let stack_align = own_align.or(self.module.options.stack_align).unwrap_or(STACK_ALIGN);
         let outgoing_align = if own_align.is_some() { STACK_ALIGN } else { stack_align };
-        self.mir.reserved = client::set_of(&self.module.runtime.pinned);
+        self.mir.reserved = pinned;
         self.mir.runtime.popped_bytes = self.abi.own.popped_bytes as u32;
         self.mir.frame = Needs { stack_align, outgoing_align, ..Needs::default() };
         self.mir.callee_saved = self.abi.own.preserved | RegSet::if_physical(platform.link);
@@ -157,6 +157,7 @@ pub trait Surveying<'a>: Abi<'a> {
         self.mir.returns_twice |= call.returns_twice && op != Op::TailCall;
         self.mir.frame.spans_function |= call.returns_twice;
 
+        // Most calls can ask nothing special of the frame, so their contracts are not worked out.
         let is_ordinary = matches!(
             signature.convention,
             Convention::C | Convention::Fast | Convention::AnyRegister
@@ -256,17 +257,17 @@ pub trait Surveying<'a>: Abi<'a> {
         let (rules, named) = (self.rules(self.graph.signature.convention), &self.abi.own.arguments);
         let mut ints = rules.int_arguments[named.ints_used..].to_vec();
         let extra = Self::PLATFORM.variadic_extra;
-        if !rules.is_positional && extra.is_physical() && !rules.int_arguments.contains(&extra) {
-            ints.extend(Some(extra).filter(|&extra| !named.registers.contains(extra)));
+        let is_argument = rules.int_arguments.contains(&extra) || named.registers.contains(extra);
+        if !rules.is_positional && extra.is_physical() && !is_argument {
+            ints.push(extra);
         }
         for reg in ints {
             let keeper = self.mir.new_reg(RegClass::Int, 8);
             self.abi.forwarded.push((reg, keeper, Type::I64));
         }
-        if self.may_use_vectors() {
-            let ty = Type::I8.by(rules.variadic_vector_bytes.max(1));
-            let unnamed = &rules.vector_arguments[self.abi.own.arguments.vectors_used..];
-            for &reg in unnamed.iter().filter(|_| rules.variadic_vector_bytes != 0) {
+        if self.may_use_vectors() && rules.variadic_vector_bytes != 0 {
+            let ty = Type::I8.by(rules.variadic_vector_bytes);
+            for &reg in &rules.vector_arguments[self.abi.own.arguments.vectors_used..] {
                 let keeper = self.temporary(ty);
                 self.abi.forwarded.push((reg, keeper, ty));
             }
@@ -274,7 +275,6 @@ pub trait Surveying<'a>: Abi<'a> {
     }
 }
 
-fn is_swift(role: sedge_dag::Role) -> bool {
-    use sedge_dag::Role::{SwiftAsync, SwiftError, SwiftSelf};
-    matches!(role, SwiftAsync | SwiftError | SwiftSelf)
+fn is_swift(role: Role) -> bool {
+    matches!(role, Role::SwiftAsync | Role::SwiftError | Role::SwiftSelf)
 }

@@ -14,6 +14,7 @@ use crate::mir::{
 };
 use crate::select::{Address, moved_bytes};
 
+/// The most code that one safepoint may leave to be patched.
 const MAX_PATCH_BYTES: u32 = 1 << 16;
 
 fn is_recorded(param: &AbiValue) -> bool {
@@ -47,17 +48,25 @@ pub(super) trait Safepoints<'a>: Abi<'a> {
         }
     }
 
-    /// The register that holds the recorded operand `value` of `call`; and whether it is a copy that
-    /// the call's code must fill, because the value itself is made anew wherever it is wanted.
+    /// Whether `value` is no constant, not even one that is managed.
+    fn is_computed(&self, value: Value) -> bool {
+        self.graph.home(value).is_some() && !self.is_managed_constant(value)
+    }
+
+    /// The register of `value`, unless that is made anew wherever it is wanted.
+    fn lasting_reg(&mut self, value: Value) -> Option<Reg> {
+        let reg = self.is_computed(value).then(|| self.reg(value))?;
+        self.mir.is_variable(reg).then_some(reg)
+    }
+
+    /// The register that holds the recorded operand `value` of `call`; and whether it is a copy,
+    /// which the call's code must fill.
     fn recorded_reg(&mut self, call: Value, value: Value) -> (Reg, bool) {
         if let Some(&copy) = self.abi.recorded_copies.get(&(call, value)) {
             return (copy, true);
         }
-        if self.graph.home(value).is_some() && !self.is_managed_constant(value) {
-            let reg = self.reg(value);
-            if self.mir.virtual_regs[reg.virtual_index()].constant.is_none() {
-                return (reg, false);
-            }
+        if let Some(reg) = self.lasting_reg(value) {
+            return (reg, false);
         }
         let copy = self.temporary(self.graph.ty(value));
         self.abi.recorded_copies.insert((call, value), copy);
@@ -67,9 +76,7 @@ pub(super) trait Safepoints<'a>: Abi<'a> {
     /// Whether the recorded operand `value` of `call` is copied to the frame. A statepoint may be
     /// read from far up the stack, where no register is at hand; roots are in the frame anyway.
     fn is_stored(&self, call: Value, value: Value) -> bool {
-        let is_root = self.graph.managed.binary_search(&value).is_ok()
-            && self.graph.home(value).is_some()
-            && !self.is_managed_constant(value);
+        let is_root = self.graph.managed.binary_search(&value).is_ok() && self.is_computed(value);
         let kind = self.call_at(call).safepoint.map(|site| site.kind);
         kind == Some(SafepointKind::Statepoint) && !is_root
     }
@@ -88,6 +95,7 @@ pub(super) trait Safepoints<'a>: Abi<'a> {
     }
 
     /// Lists the recorded operands of the call `value`, before its arguments take their registers.
+    /// Gives all that is reported from the index `first` on.
     fn list_recorded(&mut self, value: Value, first: usize) -> Span {
         let mut stored = 0;
         for (param, operand) in self.recorded(value) {
@@ -125,11 +133,8 @@ pub(super) trait Safepoints<'a>: Abi<'a> {
     }
 
     fn select_keep_alive(&mut self, value: Value) {
-        if self.graph.home(value).is_some() && !self.is_managed_constant(value) {
-            let reg = self.reg(value);
-            if self.mir.virtual_regs[reg.virtual_index()].constant.is_none() {
-                self.emit_plain(Opcode::KEEP, &[reg]);
-            }
+        if let Some(reg) = self.lasting_reg(value) {
+            self.emit_plain(Opcode::KEEP, &[reg]);
         }
     }
 

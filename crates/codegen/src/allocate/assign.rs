@@ -311,8 +311,8 @@ impl Assigner<'_> {
         }
     }
 
-    /// Frees one of the `allowed` registers for instruction `inst`, at the expense of the least deserving
-    /// web that merely passes it.
+    /// Frees one of the `allowed` registers for instruction `inst`, at the expense of the least
+    /// deserving web that merely passes it.
     pub fn evict_at(&mut self, inst: u32, allowed: RegSet) -> Result<Reg> {
         let point = 2 * inst;
         let mut best: Option<(f32, WebId, Reg)> = None;

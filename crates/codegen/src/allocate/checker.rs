@@ -343,7 +343,7 @@ impl Checker<'_> {
                 Some(places) => {
                     places.into_iter().for_each(|(at, size)| state.add(at, param, size))
                 }
-                None => drop(state.undefined.insert(param)),
+                None => _ = state.undefined.insert(param),
             }
         }
         state

@@ -78,7 +78,7 @@ impl Occupancy {
         self.points[point as usize] |= regs.0;
     }
 
-    /// Marks `regs` at the end of `segment`, and back to the last point at which it is marked already.
+    /// Marks `regs` from the end of `segment` back to the last point that has them already.
     #[inline]
     pub fn mark_backwards(&mut self, segment: Segment, regs: RegSet) {
         let points = self.points[segment.range()].iter_mut().rev();

@@ -150,7 +150,7 @@ pub(super) struct Program {
 impl Program {
     #[inline]
     pub fn info(&self, inst: &Inst) -> &'static InstInfo {
-        &self.infos[inst.opcode.0 as usize]
+        &self.infos[inst.opcode.index()]
     }
 
     #[inline]

@@ -231,7 +231,7 @@ impl Describer {
             }
             self.update(subject, position, std::mem::take(&mut has_new_notes));
             self.execute(subject, inst);
-            let traits = subject.target.inst_infos()[usize::from(inst.opcode.0)].traits;
+            let traits = subject.target.inst_infos()[inst.opcode.index()].traits;
             if traits.contains(Traits::CALL) {
                 self.update(subject, position + 1, false);
             }
@@ -301,7 +301,7 @@ impl Describer {
             let fits = |value: u32| tracking.values[value as usize].size <= inst.width;
             return self.state.copy(to, from, fits);
         }
-        let info = &target.inst_infos()[usize::from(inst.opcode.0)];
+        let info = &target.inst_infos()[inst.opcode.index()];
         self.state.clobber(function.written_by(inst, info));
         let is_written = |at: usize| inst.regs[at] == Reg::MEMORY && info.results >> at & 1 != 0;
         if is_in_frame && (info.traits.contains(Traits::SIDE_EFFECT) || (0..2).any(is_written)) {
@@ -357,7 +357,7 @@ impl Describer {
         if !is_call || tracking.notes.is_empty() {
             return 0;
         }
-        let is_tail = target.inst_infos()[usize::from(inst.opcode.0)].traits.contains(Traits::EXIT);
+        let is_tail = target.inst_infos()[inst.opcode.index()].traits.contains(Traits::EXIT);
         let nothing = State::default();
         let state = if is_tail { &nothing } else { &self.state };
         let first = tracking.arguments.partition_point(|argument| argument.0 < node);

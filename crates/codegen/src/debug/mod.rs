@@ -29,10 +29,10 @@ use crate::mir::{Block, Inst, Reg};
 pub struct Tracking {
     /// Whether the function has a source. If not, all the rest is empty.
     pub is_on: bool,
-    /// For the target to fill: where each argument arrives, unless that holds only its address.
-    pub arrivals: Vec<Option<Place>>,
-    /// For the target to fill: calls, each with a register and the value that it passes there.
-    pub passed: Vec<(Value, Reg, Value)>,
+    /// Where each argument arrives, unless that holds only its address; set by selection.
+    pub(crate) arrivals: Vec<Option<Place>>,
+    /// Calls, each with a register and the value that it passes there; set by selection.
+    pub(crate) passed: Vec<(Value, Reg, Value)>,
     node_count: u32,
     notes: Vec<Note>,
     steps: Vec<Step<Input>>,

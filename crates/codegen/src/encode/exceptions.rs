@@ -8,7 +8,7 @@ use gimli::leb128::write::Leb128;
 use hashbrown::HashMap;
 use sedge_asm::{Expression, Label, Output, Section, Target};
 use sedge_dag::module::CodeModel;
-use sedge_dag::{Clause, Error, Graph, LandingPad, Op, Result};
+use sedge_dag::{Clause, Error, Graph, LandingPad, Op, Result, Value};
 
 use super::{Context, block_label};
 use crate::mir::Block;
@@ -36,7 +36,6 @@ pub(super) struct ExceptionTable {
     action_offsets: HashMap<(i64, u32), u32>,
     filters: Vec<u8>,
     filter_selectors: HashMap<Vec<u32>, i64>,
-    scratch: Vec<u8>,
 }
 
 /// A stretch of code in which every call unwinds to the same block.
@@ -107,14 +106,16 @@ impl ExceptionTable {
     fn filter(&mut self, types: &[u32]) -> i64 {
         *self.filter_selectors.entry_ref(types).or_insert_with(|| {
             let start = self.filters.len() as i64;
-            types.iter().chain(&[0]).for_each(|&index| push_unsigned(&mut self.filters, index));
+            for &index in types.iter().chain(&[0]) {
+                self.filters.extend(unsigned(index as usize).bytes());
+            }
             -1 - start
         })
     }
 
     /// Writes the table, at `label`, of the function that spans `function`.
     pub fn write(
-        &mut self,
+        &self,
         context: &Context<'_>,
         function: [Label; 2],
         label: Label,
@@ -149,7 +150,7 @@ impl ExceptionTable {
     }
 
     fn write_call_sites(
-        &mut self,
+        &self,
         [start, end]: [Label; 2],
         distances: Distances,
         out: &mut impl Output,
@@ -163,9 +164,7 @@ impl ExceptionTable {
                 out.bytes(&[0]);
             }
             distances.write_site(out, start, invokes.range, Some(invokes.landing_pad));
-            self.scratch.clear();
-            push_unsigned(&mut self.scratch, invokes.action);
-            out.bytes(&self.scratch);
+            out.bytes(unsigned(invokes.action as usize).bytes());
             covered = invokes.range[1];
         }
         if self.has_plain_call {
@@ -185,9 +184,8 @@ impl ExceptionTable {
 }
 
 fn clauses_of(graph: &Graph, block: Block) -> Result<&LandingPad> {
-    let mut values = graph.blocks.is_valid(block).then(|| graph.block_values(block)).into_iter();
-    let landing = values.find_map(|mut values| values.find(|&v| graph[v].op == Op::Landing));
-    match landing {
+    let is_landing = |value: &Value| graph[*value].op == Op::Landing;
+    match graph.blocks.get(block).and_then(|_| graph.block_values(block).find(is_landing)) {
         Some(value) => Ok(&graph.landing_pads[graph[value].detail as usize]),
         None => Err(Error::Internal(format!("a call unwinds to {block}, which is no landing pad"))),
     }
@@ -235,10 +233,6 @@ impl Distances {
 
 fn unsigned(value: usize) -> Leb128 {
     Leb128::unsigned(value as u64)
-}
-
-fn push_unsigned(out: &mut Vec<u8>, value: u32) {
-    out.extend(Leb128::unsigned(value.into()).bytes());
 }
 
 fn push_signed(out: &mut Vec<u8>, value: i64) {

@@ -1,8 +1,8 @@
 //! The last step: from laid-out machine IR to bytes or to text.
 //!
 //! One walk serves both. It decides which jumps are needed and writes all that is not an
-//! instruction: labels, unwind rules, source lines, and the tables of jumps, exceptions and safepoints. The target
-//! writes the instructions.
+//! instruction: labels, unwind rules, source lines, and the tables of jumps, exceptions and
+//! safepoints. The target writes the instructions.
 
 mod exceptions;
 mod safepoints;
@@ -16,7 +16,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use sedge_asm::{Architecture, Buffer, Code, Label, Listing, Target, Text};
 use sedge_dag::debug::Outline;
 use sedge_dag::module::Options;
-use sedge_dag::{Error, Graph, Module, Result, Symbol};
+use sedge_dag::{AsmDialect, Error, Graph, Module, Result, Symbol};
 
 use self::exceptions::ExceptionTable;
 use self::walk::Walk;
@@ -195,8 +195,7 @@ impl Encoder {
         }
         let mut out = Listing::new(names, input.function.as_u32());
         target.print_features(&mut out);
-        out.is_alternate =
-            input.module.options.assembly_dialect == sedge_dag::AsmDialect::Alternate;
+        out.is_alternate = input.module.options.assembly_dialect == AsmDialect::Alternate;
         let stack_map =
             Walk::new(input, target, &mut self.anchors, &mut self.exceptions, &mut out)?
                 .run(&mut self.outline)?;

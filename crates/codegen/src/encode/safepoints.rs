@@ -80,7 +80,11 @@ impl<T: Encode + ?Sized, O: Output> Writer<'_, T, O> {
         self.number(8, safepoint.site.tag);
         let frame_size = runtime.frame_size.map_or(u32::MAX, |it| it - safepoint.popped_bytes);
         self.number(4, frame_size.into());
-        self.number(2, runtime.popped_bytes.into());
+        let Ok(popped_bytes) = u16::try_from(runtime.popped_bytes) else {
+            let what = "a safepoint in a function that pops 64 KiB or more of arguments";
+            return Err(Error::Unsupported(what.into()));
+        };
+        self.number(2, popped_bytes.into());
         self.count(safepoint.roots.len())?;
         for root in &runtime.reported[safepoint.roots.range()] {
             let (kind, register, offset) = self.location(root.at)?;

@@ -212,7 +212,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
         let Some((terminator, mut body)) = mir.block_insts(block).split_last() else {
             return Err(Error::Internal(format!("{block} has no terminator")));
         };
-        if block == Block::ENTRY && self.info.patchable_prefix | self.info.patchable_entry != 0 {
+        if block == Block::ENTRY && (self.info.patchable_prefix | self.info.patchable_entry) != 0 {
             body = self.patchable_entry(body)?;
         }
         for inst in body {
@@ -235,10 +235,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
     #[cold]
     fn patchable_entry(&mut self, body: &'a [Inst]) -> Result<&'a [Inst]> {
         // The mark that admits indirect calls must stay first.
-        let is_protected =
-            self.context.module.options.protect_branches || self.info.marks_branch_targets;
-        let is_marked = is_protected && !self.info.is_untracked;
-        let (mark, rest) = body.split_at(usize::from(is_marked));
+        let (mark, rest) = body.split_at(usize::from(self.context.mir.has_entry_mark));
         mark.iter().try_for_each(|inst| self.inst(inst))?;
         let nop_size = self.target.architecture().nop.len();
         let site = match i64::from(self.info.patchable_prefix) * nop_size as i64 {
@@ -271,7 +268,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
     }
 
     fn terminator(&mut self, inst: &Inst, next: Option<Block>) -> Result<()> {
-        let traits = self.inst_infos[usize::from(inst.opcode.0)].traits;
+        let traits = self.inst_infos[inst.opcode.index()].traits;
         let onward = match self.context.mir.edges_from(self.context.block) {
             _ if inst.opcode == Opcode::UNREACHABLE => return self.unreachable(next.is_none()),
             [only] if inst.opcode == Opcode::JUMP => only.target,
@@ -315,7 +312,7 @@ impl<'a, T: Encode + ?Sized, O: Sink> Walk<'a, T, O> {
 
     /// Whether an exception may pass through `inst`, as it may through a call or inline assembly.
     fn may_unwind(&self, inst: &Inst) -> bool {
-        inst.extra != 0 || self.inst_infos[usize::from(inst.opcode.0)].traits.contains(Traits::CALL)
+        inst.extra != 0 || self.inst_infos[inst.opcode.index()].traits.contains(Traits::CALL)
     }
 
     #[inline(always)]

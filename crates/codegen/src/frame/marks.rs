@@ -18,7 +18,7 @@ impl Marks {
     pub fn place(&self, subject: Subject<'_>, infos: &[InstInfo], function: &mut Function) {
         let graph = subject.graph;
         let returns_twice = |function: &Function, inst: &Inst| {
-            let is_call = infos[usize::from(inst.opcode.0)].traits.contains(Traits::CALL);
+            let is_call = infos[inst.opcode.index()].traits.contains(Traits::CALL);
             let extra = function.extra(inst).filter(|_| is_call);
             extra
                 .and_then(|it| graph.calls.get(it.detail as usize))
@@ -29,15 +29,15 @@ impl Marks {
             .values()
             .map(|data| data.has_fixed_entry.then_some(self.jump))
             .collect();
-        marks[Block::ENTRY.index()] = (!subject.info.is_untracked).then_some(self.entry);
+        function.has_entry_mark = !subject.info.is_untracked;
+        marks[Block::ENTRY.index()] = function.has_entry_mark.then_some(self.entry);
         for block in function.blocks.keys() {
             let (Some(last), edges) =
                 (function.block_insts(block).last(), function.edges_from(block))
             else {
                 continue;
             };
-            let is_indirect =
-                infos[usize::from(last.opcode.0)].traits.contains(Traits::INDIRECT_BRANCH);
+            let is_indirect = infos[last.opcode.index()].traits.contains(Traits::INDIRECT_BRANCH);
             let count = if self.in_jump_tables && is_indirect {
                 edges.len()
             } else {

@@ -358,7 +358,7 @@ impl Framer {
             let infos = target.inst_infos();
             function.rewrite_block(block, |function, inst| {
                 let start = function.insts.len();
-                if infos[usize::from(inst.opcode.0)].traits.contains(Traits::DEFERRED) {
+                if infos[inst.opcode.index()].traits.contains(Traits::DEFERRED) {
                     target.expand(frame, inst, function);
                     locate(&mut function.insts[start..], inst.location);
                 } else {
@@ -431,7 +431,7 @@ fn enclose(
     if leaves || site == Site::Epilogue {
         let infos = target.inst_infos();
         let is_exit = |&index: &usize| {
-            infos[usize::from(function.insts[index].opcode.0)].traits.contains(Traits::EXIT)
+            infos[function.insts[index].opcode.index()].traits.contains(Traits::EXIT)
         };
         let last = old.clone().find(is_exit).unwrap_or(old.end - 1);
         function.insts.extend_from_within(old.start..last);

@@ -25,7 +25,7 @@ struct Touch {
 impl Touch {
     #[inline]
     fn of(inst: &Inst, function: &Function, infos: &[InstInfo]) -> Self {
-        let info = &infos[usize::from(inst.opcode.0)];
+        let info = &infos[inst.opcode.index()];
         let mut touch = Self { reads: info.uses, writes: info.defs, early: RegSet::EMPTY };
         for (&reg, &role) in inst.regs.iter().zip(&info.roles) {
             touch.add(reg, role);

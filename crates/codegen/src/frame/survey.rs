@@ -30,7 +30,7 @@ impl Summary {
     ) -> Self {
         let mut summary = Self::default();
         for inst in insts {
-            let info = &infos[usize::from(inst.opcode.0)];
+            let info = &infos[inst.opcode.index()];
             summary.traits |= info.traits;
             summary.fixed |= info.uses | info.defs;
             summary.chosen |= inst.registers();

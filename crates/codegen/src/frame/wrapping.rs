@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 use sedge_dag::cfg::Cfg;
 
 use super::renaming::Renamer;
-use crate::mir::{Block, BlockData, Edge, Function, Inst, Opcode, Span};
+use crate::mir::{Block, Function, Span};
 
 /// The most prologues, and the most epilogues on edges, that a function may have.
 const MAX_COPIES: usize = 3;
@@ -36,7 +36,7 @@ pub(super) enum Need {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Marks {
+struct BlockState {
     follows_need: bool,
     precedes_need: bool,
     is_framed: bool,
@@ -48,7 +48,7 @@ struct Marks {
 #[derive(Default)]
 pub(super) struct Wrapper {
     sites: Vec<Site>,
-    marks: Vec<Marks>,
+    states: Vec<BlockState>,
     /// The blocks that need the frame always, and those that do if it is set up.
     needy: Vec<Block>,
     dependent: Vec<Block>,
@@ -78,22 +78,22 @@ impl Wrapper {
     /// The blocks that can run outside the region that was found.
     pub(super) fn bare_blocks(&self) -> impl Iterator<Item = Block> + Clone {
         let blocks = self.cfg.reverse_postorder().iter().copied();
-        blocks.filter(|block| !self.marks[block.index()].is_framed)
+        blocks.filter(|block| !self.states[block.index()].is_framed)
     }
 
     /// Gives the frame to the region that was found, adding blocks for the prologues and epilogues
     /// that go on edges.
     pub(super) fn wrap(&mut self, function: &mut Function, renamer: &Renamer) {
         self.sites.clear();
-        let site = |marks: &Marks| if marks.is_framed { Site::Inside } else { Site::Bare };
-        self.sites.extend(self.marks.iter().map(site));
+        let site = |state: &BlockState| if state.is_framed { Site::Inside } else { Site::Bare };
+        self.sites.extend(self.states.iter().map(site));
         for position in 0..self.cfg.reverse_postorder().len() {
             self.add_gate(function, renamer, self.cfg.reverse_postorder()[position]);
         }
-        for (from, data) in function.blocks.iter().take(self.marks.len()) {
+        for (from, data) in function.blocks.iter().take(self.states.len()) {
             for edge in &mut function.edges[data.edges.range()] {
-                let target = self.marks[edge.target.index()];
-                if target.is_framed != self.marks[from.index()].is_framed {
+                let target = self.states[edge.target.index()];
+                if target.is_framed != self.states[from.index()].is_framed {
                     edge.target = target.gate.unwrap_or(edge.target);
                 }
             }
@@ -166,37 +166,37 @@ impl Wrapper {
     }
 
     fn grow_region(&mut self) {
-        let Self { marks, needy, dependent, worklist, cfg, .. } = self;
-        marks.clear();
-        marks.resize(cfg.block_count(), Marks::default());
+        let Self { states, needy, dependent, worklist, cfg, .. } = self;
+        states.clear();
+        states.resize(cfg.block_count(), BlockState::default());
         worklist.extend_from_slice(needy);
         while let Some(block) = worklist.pop() {
-            if !std::mem::replace(&mut marks[block.index()].follows_need, true) {
+            if !std::mem::replace(&mut states[block.index()].follows_need, true) {
                 worklist.extend_from_slice(cfg.successors(block));
             }
         }
         worklist.extend(needy.iter().chain(dependent.iter()));
         while let Some(block) = worklist.pop() {
-            let marks = &mut marks[block.index()];
-            if marks.follows_need && !std::mem::replace(&mut marks.precedes_need, true) {
-                marks.is_framed = true;
+            let state = &mut states[block.index()];
+            if state.follows_need && !std::mem::replace(&mut state.precedes_need, true) {
+                state.is_framed = true;
                 worklist.extend_from_slice(cfg.predecessors(block));
             }
         }
 
-        let all_framed = |marks: &[Marks], blocks: &[Block]| {
-            !blocks.is_empty() && blocks.iter().all(|block| marks[block.index()].is_framed)
+        let all_framed = |states: &[BlockState], blocks: &[Block]| {
+            !blocks.is_empty() && blocks.iter().all(|block| states[block.index()].is_framed)
         };
         for &block in cfg.reverse_postorder().iter().rev() {
-            marks[block.index()].is_framed |= all_framed(marks, cfg.successors(block));
+            states[block.index()].is_framed |= all_framed(states, cfg.successors(block));
         }
         for &block in cfg.reverse_postorder() {
-            marks[block.index()].is_framed |= all_framed(marks, cfg.predecessors(block));
+            states[block.index()].is_framed |= all_framed(states, cfg.predecessors(block));
         }
     }
 
     fn is_worthwhile(&self, function: &Function) -> bool {
-        if self.marks[0].is_framed {
+        if self.states[0].is_framed {
             return false;
         }
         let (mut copies, mut prologue_runs) = ([0, 0], 0.0);
@@ -205,7 +205,7 @@ impl Wrapper {
             if function.blocks[block].has_fixed_entry {
                 return false;
             }
-            let is_prologue = self.marks[block.index()].is_framed;
+            let is_prologue = self.states[block.index()].is_framed;
             copies[usize::from(is_prologue)] += 1;
             prologue_runs += if is_prologue { runs } else { 0.0 };
             if copies[0].max(copies[1]) > MAX_COPIES {
@@ -217,10 +217,10 @@ impl Wrapper {
 
     /// How often `block` is entered across the border, if it ever is.
     fn crossings(&self, function: &Function, block: Block) -> Option<f32> {
-        let is_framed = self.marks[block.index()].is_framed;
+        let is_framed = self.states[block.index()].is_framed;
         let sources = self.cfg.predecessors(block).chunk_by(|a, b| a == b).map(|run| run[0]);
         sources
-            .filter(|&from| self.marks[from.index()].is_framed != is_framed)
+            .filter(|&from| self.states[from.index()].is_framed != is_framed)
             .filter(|&from| self.cfg.is_reachable(from))
             .map(|from| {
                 let edges = function.edges_from(from).iter().filter(|edge| edge.target == block);
@@ -232,7 +232,7 @@ impl Wrapper {
     /// Gives the edges that cross the border to `block` their prologue or epilogue.
     fn add_gate(&mut self, function: &mut Function, renamer: &Renamer, block: Block) {
         let Some(frequency) = self.crossings(function, block) else { return };
-        let is_framed = |block: &Block| self.marks[block.index()].is_framed;
+        let is_framed = |block: &Block| self.states[block.index()].is_framed;
         let start = function.insts.len() as u32;
         function.insts.extend(renamer.copies(block, is_framed(&block)));
         if is_framed(&block) && !self.cfg.predecessors(block).iter().any(is_framed) {
@@ -244,14 +244,6 @@ impl Wrapper {
             return;
         }
         self.sites.push(if is_framed(&block) { Site::Prologue } else { Site::Epilogue });
-        function.insts.push(Inst::new(Opcode::JUMP, 0, &[]));
-        let edge = Edge { target: block, arguments: Span::default(), probability: 1.0 };
-        let gate = BlockData {
-            insts: Span { start, end: function.insts.len() as u32 },
-            edges: Span::push(&mut function.edges, [edge]),
-            frequency,
-            ..BlockData::default()
-        };
-        self.marks[block.index()].gate = Some(function.blocks.push(gate));
+        self.states[block.index()].gate = Some(function.new_edge_block(start, block, frequency));
     }
 }

@@ -6,7 +6,7 @@
 use sedge_dag::{Op, Result, Type, Value};
 
 use super::Dialect;
-use super::plan::{Home, Item, Plan};
+use super::plan::{Home, Item, Plan, STACK_DEPTH};
 use crate::abi::Abi;
 use crate::mir::{
     Anchor, AsmOperand, AsmOperandKind, Extra, Inst, Opcode, Operand, Reg, Role, Span,
@@ -178,7 +178,7 @@ pub(crate) trait Operands<'a>: Abi<'a> {
     }
 
     fn push_stacked_inputs(&mut self, plan: &Plan) {
-        for depth in (0..8).rev() {
+        for depth in (0..STACK_DEPTH).rev() {
             let mut inputs = plan.items.iter().filter(|item| !item.is_output);
             let Some(item) = inputs.find(|item| item.home == Home::Stacked(depth)) else {
                 continue;

@@ -13,7 +13,10 @@ use crate::mir::{Anchor, Reg, RegSet};
 
 /// Once all but this many integer registers are spoken for, operands that may be in memory go there.
 const SPARE: usize = 4;
+/// How many registers a floating-point stack has.
+pub(super) const STACK_DEPTH: u8 = 8;
 
+/// The kind of place in which the assembly finds an operand, or leaves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Home {
     /// In these registers; the second holds an upper half. [`Reg::NONE`] leaves the choice to the
@@ -302,11 +305,10 @@ impl<D: Dialect> Planner<'_, D> {
             let refusal = self.refusal(index);
             let is_pinned = self.is_goto && item.is_output;
             let mut pick = |choices: RegSet, is_pinned: bool| {
-                let reg = if is_pinned {
-                    (choices - taken).first()
-                } else {
+                if !is_pinned {
                     return Ok(Reg::NONE);
-                };
+                }
+                let reg = (choices - taken).first();
                 reg.inspect(|&reg| taken = taken.with(reg)).ok_or_else(|| refusal.clone())
             };
             let is_pair = item.ty.bytes() > 8;
@@ -364,7 +366,7 @@ impl<D: Dialect> Planner<'_, D> {
         for (index, item) in self.items.iter().enumerate() {
             if let Home::Stacked(depth) = item.home {
                 let filled = &mut filled[usize::from(item.is_output)];
-                if depth >= 8 || *filled >> depth & 1 != 0 {
+                if depth >= STACK_DEPTH || *filled >> depth & 1 != 0 {
                     return Err(self.refusal(index));
                 }
                 *filled |= 1 << depth;

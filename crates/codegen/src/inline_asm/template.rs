@@ -1,4 +1,4 @@
-//! Expands the templates of LLVM's inline assembly, now that the operands have their places.
+//! Expands the templates of LLVM's inline assembly, once the operands have their places.
 
 use std::fmt;
 use std::io::Write;

@@ -68,11 +68,11 @@ impl Layout {
     /// Sends each edge past any blocks that only jump.
     fn thread_jumps(&mut self, function: &mut Function, machine: &dyn Machine) {
         self.destinations.clear();
-        self.destinations.extend(function.blocks.iter().map(|(block, data)| {
+        self.destinations.extend(function.blocks.keys().map(|block| {
             let only_jumps =
                 matches!(function.block_insts(block), [only] if only.opcode == Opcode::JUMP);
-            let is_named = block == Block::ENTRY || data.has_fixed_entry || data.label.is_some();
-            if only_jumps && !is_named { function.edges_from(block)[0].target } else { block }
+            let is_passed = only_jumps && !function.is_entered_from_outside(block);
+            if is_passed { function.edges_from(block)[0].target } else { block }
         }));
         // Most jumps go forward, so a few steps from each block, last to first, reach the end.
         for index in (0..self.destinations.len()).rev() {
@@ -123,7 +123,7 @@ impl Layout {
 }
 
 fn traits_of(inst: &Inst, machine: &dyn Machine) -> Traits {
-    machine.inst_infos()[inst.opcode.0 as usize].traits
+    machine.inst_infos()[inst.opcode.index()].traits
 }
 
 /// How often control would fall from `source` into `target`, if that came next.

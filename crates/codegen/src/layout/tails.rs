@@ -143,8 +143,7 @@ fn common_end(function: &Function, a: Block, b: Block, machine: &dyn Machine) ->
 /// A block that holds just the last `length` instructions of `block`, which jumps to it.
 fn split_off_end(function: &mut Function, block: Block, length: usize) -> Block {
     let data = function.blocks[block];
-    let is_named = block == Block::ENTRY || data.has_fixed_entry || data.label.is_some();
-    if length == data.insts.len() && !is_named {
+    if length == data.insts.len() && !function.is_entered_from_outside(block) {
         return block;
     }
     let start = function.insts.len() as u32;
@@ -161,10 +160,9 @@ fn split_off_end(function: &mut Function, block: Block, length: usize) -> Block 
 
 /// Replaces the last `length` instructions of `block` with a jump to `target`.
 fn jump_into(function: &mut Function, block: Block, length: usize, target: Block) {
-    let edge = Edge { target, arguments: Span::default(), probability: 1.0 };
     let data = &mut function.blocks[block];
     data.insts.end -= length as u32 - 1;
-    data.edges = Span::push(&mut function.edges, [edge]);
+    data.edges = Span::push(&mut function.edges, [Edge::only(target)]);
     function.insts[data.insts.end as usize - 1] = Inst::new(Opcode::JUMP, 0, &[]);
     function.blocks[target].frequency += function.blocks[block].frequency;
 }

@@ -68,7 +68,7 @@ impl Dump<'_> {
     }
 
     fn inst(&self, f: &mut Formatter<'_>, inst: &Inst) -> fmt::Result {
-        let info = &self.machine.inst_infos()[inst.opcode.0 as usize];
+        let info = &self.machine.inst_infos()[inst.opcode.index()];
         let operands = |written: bool| {
             let named = inst.regs[..4].iter().zip(info.roles).filter(|(reg, _)| **reg != Reg::NONE);
             self.list(

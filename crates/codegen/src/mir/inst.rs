@@ -26,6 +26,11 @@ impl Opcode {
     pub const UNWIND: Self = Self(5);
     /// Reads operand 0 wherever it is, with no code. The allocator removes it.
     pub const KEEP: Self = Self(6);
+
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 /// What an address is counted from, besides its registers.

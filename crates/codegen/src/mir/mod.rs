@@ -76,6 +76,8 @@ pub struct Function {
     pub tracking: crate::debug::Tracking,
     /// Set by the frame pass.
     pub unwind: Unwind,
+    /// Whether the first instruction is the mark that admits indirect calls; set by the frame pass.
+    pub has_entry_mark: bool,
     /// The blocks in the order in which they are emitted; set by layout.
     pub layout: Vec<Block>,
 }
@@ -111,6 +113,13 @@ pub struct Edge {
     pub probability: f32,
 }
 
+impl Edge {
+    /// The only edge of a block, after allocation.
+    pub fn only(target: Block) -> Self {
+        Self { target, arguments: Span::default(), probability: 1.0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct VirtualReg {
     pub class: RegClass,
@@ -144,6 +153,7 @@ impl Function {
         self.asm_operands.clear();
         self.lifetime_markers.clear();
         self.frame = Default::default();
+        self.has_entry_mark = false;
         self.layout.clear();
         self.runtime.clear();
         self.tracking.clear();
@@ -164,6 +174,12 @@ impl Function {
         self.constants.push(maker);
         self.virtual_regs.push(VirtualReg { class, size, is_root: false, constant });
         Reg::new_virtual(self.virtual_regs.len() - 1)
+    }
+
+    /// Whether `reg` is virtual, and no constant.
+    #[inline]
+    pub fn is_variable(&self, reg: Reg) -> bool {
+        reg.is_virtual() && self.virtual_regs[reg.virtual_index()].constant.is_none()
     }
 
     /// Records further operands, and gives the number for [`Inst::extra`].
@@ -213,6 +229,24 @@ impl Function {
             rewrite(self, inst);
         }
         self.blocks[block].insts = Span { start, end: self.insts.len() as u32 };
+    }
+
+    /// Makes a block of the instructions from `start` on, and a jump to `target`.
+    pub fn new_edge_block(&mut self, start: u32, target: Block, frequency: f32) -> Block {
+        self.insts.push(Inst::new(Opcode::JUMP, 0, &[]));
+        self.blocks.push(BlockData {
+            insts: Span { start, end: self.insts.len() as u32 },
+            edges: Span::push(&mut self.edges, [Edge::only(target)]),
+            frequency,
+            ..BlockData::default()
+        })
+    }
+
+    /// Whether control reaches `block` otherwise than by edges that may be sent elsewhere.
+    #[inline]
+    pub fn is_entered_from_outside(&self, block: Block) -> bool {
+        let data = &self.blocks[block];
+        block == Block::ENTRY || data.has_fixed_entry || data.label.is_some()
     }
 
     #[inline]

@@ -69,7 +69,7 @@ impl Function {
 
     /// What `inst` reads, and what it writes.
     fn holders(&self, inst: &Inst, machine: &dyn Machine, first_spill: usize) -> [Vec<Holder>; 2] {
-        let info = &machine.inst_infos()[usize::from(inst.opcode.0)];
+        let info = &machine.inst_infos()[inst.opcode.index()];
         let extra = self.extra(inst).copied().unwrap_or_default();
         let further =
             self.extra_operands[extra.operands.range()].iter().map(|it| (it.reg, it.role));

@@ -25,7 +25,7 @@ pub struct Context<'a> {
     transit: Option<Slot>,
     /// The latest constants that hold addresses, by the low bits of their symbols' numbers.
     recent_anchors: [(Anchor, Reg); 16],
-    /// For each value, on the targets that use this.
+    /// For each value, on the targets that [`risc`](crate::risc) serves.
     pub(crate) uppers: &'a mut Vec<crate::risc::Upper>,
     /// On the same targets, the registers that are to hold a pointer plus a round number.
     pub(crate) far_bases: Vec<(Value, i32, Reg)>,
@@ -85,7 +85,7 @@ impl<'a> Context<'a> {
         Address::anchored(Anchor::Slot(slot))
     }
 
-    /// A constant register that holds the address of `anchor`: a recent one, or one that `maker` makes.
+    /// A constant that holds the address of `anchor`: a recent one, or one that `maker` makes.
     pub fn anchor_constant(&mut self, anchor: Anchor, maker: Inst) -> Reg {
         let number = if let Anchor::Symbol(symbol) = anchor { symbol.index() } else { 0 };
         let entry = &mut self.recent_anchors[number % 16];
@@ -95,6 +95,7 @@ impl<'a> Context<'a> {
         entry.1
     }
 
+    /// Whether the function has any such value.
     pub fn has_floats_or_vectors(&self) -> bool {
         let mut types = (0..self.graph.value_count()).map(|index| self.graph.ty(Value::new(index)));
         types.any(|ty| ty.is_float() || ty.is_vector())

@@ -35,8 +35,8 @@ impl Forwarding {
             for index in function.blocks[block].insts.range() {
                 let Inst { opcode, regs: [to, from, ..], .. } = function.insts[index];
                 if opcode == Opcode::COPY
-                    && is_variable(function, to)
-                    && is_variable(function, from)
+                    && function.is_variable(to)
+                    && function.is_variable(from)
                     && is_root(function, to) != is_root(function, from)
                 {
                     self.replacements[to.virtual_index()] = from;
@@ -75,7 +75,7 @@ impl Forwarding {
 
     /// Lets instructions compute into the `pinned` register, and read it, in place of copies.
     pub(super) fn use_pinned(&mut self, function: &mut Function, infos: &[InstInfo], pinned: Reg) {
-        let info = |inst: &Inst| &infos[usize::from(inst.opcode.0)];
+        let info = |inst: &Inst| &infos[inst.opcode.index()];
         for data in function.blocks.values() {
             let insts = &mut function.insts[data.insts.range()];
             for index in 1..insts.len() {
@@ -200,11 +200,6 @@ impl Forwarding {
 
 fn meet(known: &mut u32, epoch: u32) {
     *known = if *known == UNSEEN || *known == epoch { epoch } else { SEVERAL };
-}
-
-/// Whether `reg` is virtual, and no constant.
-fn is_variable(function: &Function, reg: Reg) -> bool {
-    reg.is_virtual() && function.virtual_regs[reg.virtual_index()].constant.is_none()
 }
 
 /// The members of `pinned` that `function` mentions.

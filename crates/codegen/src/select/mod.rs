@@ -20,6 +20,7 @@ pub use moves::{Moves, moved_bytes};
 use sedge_dag::flow::Flow;
 use sedge_dag::{Block, Graph, Module, Op, Result, Span, Symbol, Type, Value};
 
+use crate::abi::set_of;
 use crate::mir::{self, Reg};
 use uses::ValueState;
 
@@ -109,8 +110,7 @@ impl Selection {
             self.forwarding.join_roots(mir);
         }
         if !module.runtime.pinned.is_empty() {
-            let pinned = module.runtime.pinned.iter().map(|register| 1 << register.0).sum();
-            for pinned in forwarding::mentioned(mir, mir::RegSet(pinned)).iter() {
+            for pinned in forwarding::mentioned(mir, set_of(&module.runtime.pinned)).iter() {
                 self.forwarding.use_pinned(mir, target.inst_infos(), pinned);
             }
         }

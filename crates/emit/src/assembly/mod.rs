@@ -10,7 +10,7 @@ use sedge_dag::module::{Data, Definition, Linkage, Visibility};
 use sedge_dag::{Error, Module, Result, Symbol};
 
 use crate::dwarf::{self, Address, Lines, Table};
-use crate::placement::{Placement, SectionKey, is_internal, is_zero};
+use crate::placement::{Placement, SectionKey, has_local_linkage, is_common, is_zero};
 use crate::stack_maps::{self, StackMaps};
 
 /// Appends a line made of pieces, each of which is text or bytes.
@@ -223,7 +223,7 @@ impl<'a> AssemblyWriter<'a> {
     fn variable(&mut self, symbol: Symbol, contents: &Data) -> Result<()> {
         let (data, number) = (&self.module.symbols[symbol], symbol.index());
         line!(self, "");
-        if data.linkage == Linkage::Common && data.thread_local.is_none() {
+        if is_common(data) {
             let (size, align) = (contents.size.max(1), data.align.max(1));
             self.visibility(symbol);
             let name = self.spelled_out.get(&symbol).map_or(&*self.names[number], |name| name);
@@ -286,14 +286,14 @@ impl<'a> AssemblyWriter<'a> {
         for (symbol, data) in self.module.symbols.iter() {
             let Some(name) = self.spelled_out.get(&symbol) else { continue };
             let is_defined = !matches!(data.definition, Definition::Elsewhere);
-            if data.linkage == Linkage::Common && data.thread_local.is_none() {
+            if is_common(data) {
                 continue;
             }
             if is_defined {
                 let body = self.defined_name(symbol);
                 line!(self, "\t.set ", name, ", ", body);
             }
-            let is_global = !is_internal(data) && data.linkage != Linkage::Weak;
+            let is_global = !has_local_linkage(data) && data.linkage != Linkage::Weak;
             if is_global && (is_defined || self.is_referenced[symbol.index()]) {
                 line!(self, "\t.globl ", name);
             }
@@ -403,7 +403,7 @@ impl<'a> AssemblyWriter<'a> {
         for symbol in distinct(&mut self.personalities) {
             let name = sedge_asm::personality_pointer(&self.reference_names[symbol as usize]);
             let is_renamed = self.reference_names[symbol as usize] != self.names[symbol as usize];
-            if is_renamed || is_internal(&self.module.symbols[Symbol::from_u32(symbol)]) {
+            if is_renamed || has_local_linkage(&self.module.symbols[Symbol::from_u32(symbol)]) {
                 self.switch_to(SectionKey::named(b".data.rel.ro"), 8)?;
             } else {
                 let unquoted =

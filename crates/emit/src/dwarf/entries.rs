@@ -9,8 +9,7 @@ use super::tree::{Node, Tree, Value};
 
 /// How many of its parents an entry is followed through. Only a cycle has more.
 const MAX_DEPTH: usize = 1024;
-/// The last attribute that version 4 defines.
-const LAST_OLD_ATTRIBUTE: DwAt = DW_AT_linkage_name;
+const LAST_ATTRIBUTE_OF_VERSION_4: DwAt = DW_AT_linkage_name;
 
 /// Whether `entry` is only a part of whatever lists it.
 #[allow(non_upper_case_globals, reason = "these are DWARF's names")]
@@ -93,7 +92,7 @@ impl<'a> UnitWriter<'a, '_> {
         let table = self.debug.table(id);
         for &(name, datum) in table.attributes(table.get(id)) {
             let value = match datum {
-                _ if self.is_limited && name > LAST_OLD_ATTRIBUTE => continue,
+                _ if self.keeps_to_version_4 && name > LAST_ATTRIBUTE_OF_VERSION_4 => continue,
                 Datum::Flag => Value::Flag,
                 Datum::Number(number) => Value::Unsigned(number),
                 Datum::Signed(number) => Value::Signed(number),

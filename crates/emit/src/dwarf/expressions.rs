@@ -50,7 +50,7 @@ impl UnitWriter<'_, '_> {
     /// Whether `steps` need only what may be used. An undefined symbol would change the link.
     pub(super) fn can_express(&self, steps: Steps<'_>) -> bool {
         steps.iter().all(|step| match *step {
-            Step::Input(Storage::EntryValue(_)) => !self.is_limited,
+            Step::Input(Storage::EntryValue(_)) => !self.keeps_to_version_4,
             Step::Address(symbol, _)
                 if self.module.symbols[symbol].thread_local.is_some()
                     && !self.finds_thread_locals =>
@@ -89,8 +89,12 @@ impl UnitWriter<'_, '_> {
                     steps = after_offset;
                 }
                 Step::Input(Storage::EntryValue(number)) => {
-                    let is_new = self.sections.version >= 5;
-                    out.byte(if is_new { DW_OP_entry_value.0 } else { DW_OP_GNU_entry_value.0 });
+                    let is_standard = self.sections.version >= 5;
+                    out.byte(if is_standard {
+                        DW_OP_entry_value.0
+                    } else {
+                        DW_OP_GNU_entry_value.0
+                    });
                     let length = out.end();
                     out.byte(0);
                     in_register(number, out);

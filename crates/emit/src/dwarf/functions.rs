@@ -219,7 +219,7 @@ impl<'a> UnitWriter<'a, '_> {
     /// Version 4 has these only as GNU extensions, under other names.
     fn describe_calls(&mut self, function: &Function, parent: Node) {
         let (outline, choice) = (&*function.outline, usize::from(self.sections.version >= 5));
-        if self.is_limited || outline.calls.is_empty() {
+        if self.keeps_to_version_4 || outline.calls.is_empty() {
             return;
         }
         let lists_tail_calls = [DW_AT_GNU_all_tail_call_sites, DW_AT_call_all_tail_calls][choice];

@@ -99,7 +99,7 @@ pub(crate) fn write(
             debug,
             lines,
             finds_thread_locals: architecture.thread_local_offset.is_some(),
-            is_limited: version < 5 && module.options.strict_dwarf,
+            keeps_to_version_4: version < 5 && module.options.strict_dwarf,
             sections: &mut sections,
             tree: Tree::new(),
             line_table: LineTable::new(version, &debug.files, main_file),
@@ -180,8 +180,8 @@ struct UnitWriter<'a, 's> {
     module: &'a Module,
     debug: &'a DebugInfo,
     lines: Lines,
-    /// Whether nothing is allowed that came after version 4.
-    is_limited: bool,
+    /// Whether nothing is allowed that version 4 does not define.
+    keeps_to_version_4: bool,
     /// Whether the place of a thread-local variable can be told.
     finds_thread_locals: bool,
     sections: &'s mut Sections<'a>,

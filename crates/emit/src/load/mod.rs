@@ -14,7 +14,7 @@ mod link;
 mod memory;
 mod thread_local;
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_ulong, c_void};
 use std::{io, mem, ptr};
 
 use sedge_dag::{Error, Result};
@@ -40,6 +40,10 @@ unsafe extern "C" {
 /// The type of the target's caller: the arguments of `main`, and then a function to give them to.
 type Caller =
     unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char, usize) -> c_int;
+
+/// The type of an indirect function's resolver. On some targets it reads the processor's
+/// capabilities, and then pointers to more of them, which may be null.
+type Resolver = unsafe extern "C" fn(c_ulong, usize, usize) -> usize;
 
 /// What a module is loaded among.
 pub struct Environment<'a> {
@@ -172,8 +176,11 @@ impl Program {
     /// `arguments` end in a null pointer.
     unsafe fn start(&mut self, arguments: &[*const c_char]) -> io::Result<()> {
         for (resolver, word) in mem::take(&mut self.linked.resolvers) {
-            // SAFETY: a resolver takes nothing that it needs, and returns an address.
-            let chosen = unsafe { mem::transmute::<usize, extern "C" fn() -> usize>(resolver)() };
+            // SAFETY: the one call only reads a fact about the system, and the other is of the
+            // module's function, which has this type or ignores its arguments.
+            let chosen = unsafe {
+                mem::transmute::<usize, Resolver>(resolver)(libc::getauxval(libc::AT_HWCAP), 0, 0)
+            };
             self.memory.patch_code(word, &chosen.to_ne_bytes())?;
         }
         // SAFETY: these are the module's functions, and the caller vouches for them.

@@ -2,20 +2,18 @@
 
 use object::elf;
 use sedge_asm::Binding;
-use sedge_dag::module::{Data, Definition, Linkage};
+use sedge_dag::module::{Data, Definition};
 use sedge_dag::{Error, Result, Symbol};
 
 use super::{Field, Home, ObjectBuilder, SectionId, SymbolId, Value};
-use crate::placement::{SectionKey, is_internal};
+use crate::placement::{SectionKey, has_local_linkage, is_common};
 
 impl ObjectBuilder<'_> {
     /// Defines `symbol`, unless it is undefined or its function does that.
     pub(super) fn add_definition(&mut self, symbol: Symbol) -> Result<()> {
         let data = &self.module.symbols[symbol];
         let (home, size) = match &data.definition {
-            Definition::Variable { contents, .. }
-                if data.linkage == Linkage::Common && data.thread_local.is_none() =>
-            {
+            Definition::Variable { contents, .. } if is_common(data) => {
                 (Home::Common { align: data.align.max(1) }, contents.size.max(1))
             }
             Definition::Variable { contents, .. } => {
@@ -37,7 +35,8 @@ impl ObjectBuilder<'_> {
 
     pub(super) fn add_structors(&mut self) -> Result<()> {
         for (key, function) in self.placement.structors() {
-            self.append_pointer(key, function)?;
+            let section = self.section(key);
+            self.append_pointer(section, function)?;
         }
         Ok(())
     }
@@ -87,8 +86,8 @@ impl ObjectBuilder<'_> {
         if let Some(&known) = self.type_pointers.get(&descriptor) {
             return Ok(known);
         }
-        let (section, offset) =
-            self.append_pointer(SectionKey::named(b".data.rel.ro"), descriptor)?;
+        let section = self.section(SectionKey::named(b".data.rel.ro"));
+        let offset = self.append_pointer(section, descriptor)?;
         let pointer = self.object.symbols.add_temporary(section, offset);
         self.type_pointers.insert(descriptor, pointer);
         Ok(pointer)
@@ -97,15 +96,15 @@ impl ObjectBuilder<'_> {
     /// The symbol of a word that holds the address of `personality`. All objects share one, so that
     /// the linker can merge the parts of their unwind tables that refer to it.
     pub(super) fn personality_pointer(&mut self, personality: Symbol) -> Result<SymbolId> {
-        if is_internal(&self.module.symbols[personality]) {
+        if has_local_linkage(&self.module.symbols[personality]) {
             return self.type_pointer(personality);
         }
         if let Some(&known) = self.personality_pointers.get(&personality) {
             return Ok(known);
         }
         let name = [b"DW.ref.", self.object.symbols.name(personality.into())].concat();
-        let (section, offset) =
-            self.append_pointer(SectionKey::personality_pointer(&name), personality)?;
+        let section = self.section(SectionKey::personality_pointer(&name));
+        let offset = self.append_pointer(section, personality)?;
         let pointer = self.object.symbols.named(&name);
         self.object.symbols.define(pointer, Home::Section(section, offset))?;
         let entry = &mut self.object.symbols[pointer];
@@ -115,12 +114,12 @@ impl ObjectBuilder<'_> {
         Ok(pointer)
     }
 
-    fn append_pointer(&mut self, key: SectionKey, target: Symbol) -> Result<(SectionId, u64)> {
-        let section = self.section(key);
+    /// Appends a word that holds the address of `target`, and gives its offset.
+    pub(super) fn append_pointer(&mut self, section: SectionId, target: Symbol) -> Result<u64> {
         let offset = self.append(section, 8, &[0; 8])?;
         let (relocation, value) =
             (self.object.architecture.absolute[3], Value::new(target.into(), 0));
         self.object.sections[section].relocations.push(Field { offset, relocation, value });
-        Ok((section, offset))
+        Ok(offset)
     }
 }

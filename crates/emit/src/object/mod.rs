@@ -121,7 +121,7 @@ pub struct ObjectBuilder<'a> {
     frames: Frames,
     described: Vec<dwarf::Function>,
     stack_maps: StackMaps,
-    /// The fields of those records, at offsets from the first.
+    /// The fields of the stack maps' records, at offsets from the first.
     stack_map_fields: Vec<Field>,
     /// The size so far of the sections that the file holds.
     stored: u64,
@@ -191,10 +191,7 @@ impl<'a> ObjectBuilder<'a> {
         let name = self.object.symbols.named(stack_maps::START);
         self.object.symbols.define(name, Home::Section(section, start))?;
         for &(function, summary) in &maps.functions {
-            let offset = self.append(section, 1, &[0; 8])?;
-            let (relocation, value) =
-                (self.object.architecture.absolute[3], Value::new(function.into(), 0));
-            self.object.sections[section].relocations.push(Field { offset, relocation, value });
+            self.append_pointer(section, function)?;
             self.append(section, 1, &stack_maps::describe(summary))?;
         }
         let start = self.append(section, 1, &maps.records)?;
@@ -224,7 +221,7 @@ impl<'a> ObjectBuilder<'a> {
         Ok(())
     }
 
-    /// Appends what gimli wrote, given where the tables that it refers to start.
+    /// Appends a table of DWARF, given where the tables that it refers to start.
     fn add_table(
         &mut self,
         section: SectionId,

@@ -53,3 +53,22 @@ fn each_thread_and_each_program_has_its_own_thread_local_variables() {
     assert_eq!((add(1.0), add_to_second(5.0), add(1.0)), (101.0, 105.0, 102.0));
     assert_eq!(thread::spawn(move || add(7.0)).join().unwrap(), 107.0);
 }
+
+#[test]
+fn a_resolver_is_given_the_capabilities_of_the_processor_and_no_stray_pointer() {
+    let program = load(
+        "@chosen = ifunc double (double), ptr @resolve
+         declare i64 @getauxval(i64)
+         declare double @cbrt(double)
+         declare double @sqrt(double)
+         define internal ptr @resolve(i64 %capabilities, ptr %more) {
+           %expected = call i64 @getauxval(i64 16)
+           %same = icmp eq i64 %capabilities, %expected
+           %null = icmp eq ptr %more, null
+           %right = and i1 %same, %null
+           %choice = select i1 %right, ptr @cbrt, ptr @sqrt
+           ret ptr %choice
+         }",
+    );
+    assert_eq!(function(&program, "chosen")(8.0), 2.0);
+}

@@ -6,6 +6,7 @@ mod builders;
 mod jit;
 mod load;
 mod operators;
+mod safepoints;
 mod text;
 
 use sedge::{Input, Jit, JitModule, OptLevel, Options};

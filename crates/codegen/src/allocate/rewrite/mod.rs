@@ -15,8 +15,7 @@ use super::roots::Roots;
 use super::slots::SpillSlots;
 use super::webs::{WebId, Webs};
 use crate::mir::{
-    Block, BlockData, Edge, Function, Inst, Machine, Opcode, Reg, RegClass, RegSet, Role, Span,
-    Traits,
+    Block, Edge, Function, Inst, Machine, Opcode, Reg, RegClass, RegSet, Role, Span, Traits,
 };
 
 #[derive(Default)]
@@ -25,7 +24,7 @@ pub(super) struct Rewriter {
     sequencer: Sequencer,
     /// What each operand becomes, by [`Reg::index`]. One whose web is split stays virtual.
     replacements: Vec<Reg>,
-    /// Stores and reloads. The key is twice the instruction that they precede, plus one for a reload.
+    /// Stores and reloads, under twice the instruction that they precede, plus one for a reload.
     transfers: Vec<(u32, Move)>,
     /// Moves, with the index of their edge.
     edge_moves: Vec<(u32, Move)>,
@@ -122,7 +121,7 @@ impl Writer<'_> {
         Move { to, from, class: data.class, size: data.size }
     }
 
-    /// A move between two registers' places. It fills a slot whole, and reads no more than one holds.
+    /// A move between two registers' places. It fills a slot whole, and reads nothing past one.
     fn transfer(&self, to: (Reg, Place), from: (Reg, Place), width: u8) -> Move {
         let web = |reg: Reg| reg.is_virtual().then(|| self.webs.get(self.webs.of(reg)));
         let size = match (to.1, from.1, web(to.0), web(from.0)) {
@@ -296,15 +295,9 @@ impl Writer<'_> {
         let start = self.begin_block();
         self.write_edge(source, edge);
         let function = &mut *self.function;
-        function.insts.push(Inst::new(Opcode::JUMP, 0, &[]));
         let Edge { target, probability, .. } = function.edges[edge];
-        let onward = Edge { target, arguments: Span::default(), probability: 1.0 };
-        function.edges[edge].target = function.blocks.push(BlockData {
-            insts: Span { start, end: function.insts.len() as u32 },
-            edges: Span::push(&mut function.edges, [onward]),
-            frequency: function.blocks[source].frequency * probability,
-            ..BlockData::default()
-        });
+        let frequency = function.blocks[source].frequency * probability;
+        function.edges[edge].target = function.new_edge_block(start, target, frequency);
     }
 
     #[inline]
