@@ -13,34 +13,29 @@ bitflags::bitflags! {
         const SSSE3 = 1 << 4;
         const SSE4_1 = 1 << 5;
         const SSE4_2 = 1 << 6;
-        const SSE4A = 1 << 7;
-        const AVX = 1 << 8;
-        const AVX2 = 1 << 9;
-        const FMA = 1 << 10;
-        const F16C = 1 << 11;
-        const AVX512F = 1 << 12;
-        const POPCNT = 1 << 13;
-        const LZCNT = 1 << 14;
-        const BMI = 1 << 15;
-        const BMI2 = 1 << 16;
-        const MOVBE = 1 << 17;
-        const CX16 = 1 << 18;
-        const CRC32 = 1 << 19;
-        const AES = 1 << 20;
-        const PCLMUL = 1 << 21;
-        const SHA = 1 << 22;
-        const VAES = 1 << 23;
-        const VPCLMULQDQ = 1 << 24;
-        const GFNI = 1 << 25;
-        const AVXVNNI = 1 << 26;
-        const ADX = 1 << 27;
-        const RDRND = 1 << 28;
-        const RDSEED = 1 << 29;
-        const PRFCHW = 1 << 30;
-        /// `rep movsb` and `rep stosb` are fast.
-        const ERMSB = 1 << 31;
+        const AVX = 1 << 7;
+        const AVX2 = 1 << 8;
+        const FMA = 1 << 9;
+        const F16C = 1 << 10;
+        const AVX512F = 1 << 11;
+        const POPCNT = 1 << 12;
+        const LZCNT = 1 << 13;
+        const BMI = 1 << 14;
+        const BMI2 = 1 << 15;
+        const MOVBE = 1 << 16;
+        const CX16 = 1 << 17;
+        const CRC32 = 1 << 18;
+        const AES = 1 << 19;
+        const PCLMUL = 1 << 20;
+        const SHA = 1 << 21;
+        const VAES = 1 << 22;
+        const VPCLMULQDQ = 1 << 23;
+        const GFNI = 1 << 24;
+        const RDRND = 1 << 25;
+        const RDSEED = 1 << 26;
+        const PRFCHW = 1 << 27;
         /// No float or vector register may be used, not even to pass a value.
-        const SOFT_FLOAT = 1 << 32;
+        const SOFT_FLOAT = 1 << 28;
     }
 }
 
@@ -86,31 +81,30 @@ const PROCESSORS: &[(&str, &str, &str)] = &[
     ("westmere", "nehalem", "pclmul"),
     ("sandybridge corei7-avx", "westmere", "avx"),
     ("ivybridge core-avx-i", "sandybridge", "f16c rdrnd"),
-    ("haswell core-avx2", "x86-64-v3", "pclmul rdrnd ermsb"),
-    ("broadwell", "haswell", "adx rdseed prfchw"),
+    ("haswell core-avx2", "x86-64-v3", "pclmul rdrnd"),
+    ("broadwell", "haswell", "rdseed prfchw"),
     ("skylake", "broadwell", "aes"),
     ("skylake-avx512 skx cascadelake cooperlake knl knm", "skylake", "avx512f"),
     ("cannonlake", "skx", "sha"),
     ("icelake-client icelake-server rocketlake tigerlake", "cannonlake", "vaes vpclmulqdq gfni"),
-    ("sapphirerapids emeraldrapids graniterapids graniterapids-d", "tigerlake", "avxvnni"),
-    ("diamondrapids novalake", "graniterapids", ""),
-    ("alderlake raptorlake meteorlake gracemont", "skylake", "sha vaes vpclmulqdq gfni avxvnni"),
+    ("sapphirerapids emeraldrapids graniterapids graniterapids-d", "tigerlake", ""),
+    ("diamondrapids novalake", "tigerlake", ""),
+    ("alderlake raptorlake meteorlake gracemont", "skylake", "sha vaes vpclmulqdq gfni"),
     ("arrowlake arrowlake-s lunarlake pantherlake wildcatlake", "alderlake", ""),
     ("sierraforest grandridge clearwaterforest", "alderlake", ""),
     ("bonnell atom", "core2", "movbe"),
     ("silvermont slm", "westmere", "movbe rdrnd prfchw"),
     ("goldmont goldmont-plus", "silvermont", "aes sha rdseed"),
     ("tremont", "goldmont", "gfni"),
-    ("amdfam10 barcelona", "nocona", "sse4a popcnt lzcnt prfchw"),
+    ("amdfam10 barcelona", "nocona", "popcnt lzcnt prfchw"),
     ("btver1", "amdfam10", "ssse3"),
     ("bdver1", "btver1", "avx crc32 aes pclmul"),
     ("btver2", "bdver1", "bmi f16c movbe"),
     ("bdver2 bdver3", "bdver1", "bmi f16c fma"),
     ("bdver4", "bdver2", "avx2 bmi2 movbe rdrnd"),
-    ("znver1 znver2", "bdver4", "adx rdseed sha"),
+    ("znver1 znver2", "bdver4", "rdseed sha"),
     ("znver3", "znver2", "vaes vpclmulqdq"),
-    ("znver4", "znver3", "avx512f gfni"),
-    ("znver5 znver6", "znver4", "avxvnni"),
+    ("znver4 znver5 znver6", "znver3", "avx512f gfni"),
 ];
 
 /// Every feature that LLVM 22 has a name for.

@@ -4,8 +4,9 @@ use sedge_codegen::mir::{
     Anchor, Inst, InstInfo, Machine, Reg, RegClass, RegSet, Role, Slot, Traits,
 };
 
+use crate::abi::PLATFORM;
 use crate::table::{self, Form, Row};
-use crate::{Features, X64, op, reg};
+use crate::{Features, X64, op};
 
 /// The size of an x87 value, which is all that matters of its slot.
 const X87_SIZE: u8 = 10;
@@ -17,14 +18,14 @@ impl Machine for X64 {
 
     fn allocatable(&self, class: RegClass) -> RegSet {
         match class {
-            RegClass::Int => reg::INTS.without(reg::RSP),
-            RegClass::Vector if self.has(Features::SSE) => reg::VECTORS,
+            RegClass::Int => PLATFORM.ints,
+            RegClass::Vector if self.has(Features::SSE) => PLATFORM.vectors,
             RegClass::Vector | RegClass::Slot => RegSet::EMPTY,
         }
     }
 
     fn register_name(&self, reg: Reg) -> &'static str {
-        reg::name(reg, 8)
+        (PLATFORM.name)(reg)
     }
 
     fn loop_align_log2(&self) -> u8 {

@@ -1,7 +1,6 @@
 //! What is particular to x86-64 in calls, entries and exits; [`sedge_codegen::abi`] does the rest.
 
 pub(crate) mod conventions;
-mod moves;
 mod variadic;
 
 pub(crate) use conventions::{PLATFORM, RETURN_ADDRESS_BYTES, SYSTEM_V};

@@ -5,8 +5,7 @@
 //! since the callee stores its argument registers just below the others.
 
 use sedge_codegen::mir::{Anchor, Extra, Inst, Reg, RegSet};
-use sedge_codegen::select::Moves;
-use sedge_codegen::select::incoming;
+use sedge_codegen::select::{Moves, incoming};
 use sedge_dag::{Access, Builder, Convention, IntCondition, Op, Type, Value};
 
 use super::conventions::{SYSTEM_V, rules};

@@ -223,7 +223,7 @@ fn opcode<const PLAIN: bool>(
     bytes.push_if(inst.width == 2 && row.form.contains(Form::INTEGER), 0x66);
     bytes.push_if(prefix != 0, [0, 0x66, 0xf3, 0xf2][usize::from(prefix & 3)]);
     let byte_registers = row.byte_registers[usize::from(inst.width == 1)];
-    let has_rex = rex != 0 || byte_registers != 0 && names_new_byte(inst, byte_registers);
+    let has_rex = rex != 0 || byte_registers != 0 && needs_rex_for_byte(inst, byte_registers);
     bytes.push_if(has_rex, REX | rex);
     bytes.push_if(row.map != 0, 0x0f);
     bytes.push_if(row.map > 1, if row.map == 2 { 0x38 } else { 0x3a });
@@ -233,7 +233,7 @@ fn opcode<const PLAIN: bool>(
 
 /// Whether an operand at one of `positions` would mean `ah`, `ch`, `dh` or `bh` without a REX.
 #[inline]
-fn names_new_byte(inst: &Inst, positions: u8) -> bool {
+fn needs_rex_for_byte(inst: &Inst, positions: u8) -> bool {
     (0..4).any(|at| positions >> at & 1 != 0 && (reg::RSP..=reg::RDI).contains(&inst.regs[at]))
 }
 

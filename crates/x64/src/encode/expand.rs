@@ -1,8 +1,9 @@
 //! Turns shared and pseudo opcodes into real instructions, now that the registers are known.
 
-use sedge_asm::{Expression, Target};
+use sedge_asm::{Expression, Label, Target};
 use sedge_codegen::encode::Context;
 use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg};
+use sedge_codegen::select::Address;
 use sedge_dag::{Error, Result};
 
 use super::{Sink, sign_extend};
@@ -120,20 +121,24 @@ fn move_immediate(inst: &Inst) -> Inst {
 }
 
 #[inline]
+fn lea(width: u8, result: Reg, address: Address) -> Inst {
+    address.apply(Inst::new(op::LEA, width, &[result, Reg::MEMORY]))
+}
+
+#[inline]
 fn add_or_lea(inst: &Inst) -> Inst {
     let [result, a, b, ..] = inst.regs;
     if result == a || result == b {
         return Inst::new(op::ADD, inst.width, &[result, result, if result == a { b } else { a }]);
     }
-    Inst::new(op::LEA, inst.width, &[result, Reg::MEMORY, Reg::NONE, Reg::NONE, a, b])
+    lea(inst.width, result, Address::at(a).indexed(b, 1))
 }
 
 #[inline]
 fn add_or_lea_immediate(inst: &Inst) -> Inst {
     let ([result, source, ..], addend) = (inst.regs, sign_extend(inst.immediate, 4));
     if result != source {
-        let regs = [result, Reg::MEMORY, Reg::NONE, Reg::NONE, source];
-        return Inst { displacement: addend as i32, ..Inst::new(op::LEA, inst.width, &regs) };
+        return lea(inst.width, result, Address::at(source).offset(addend as i32));
     }
     let (opcode, immediate) = match addend {
         1 => (op::INC, 0),
@@ -183,9 +188,8 @@ fn expand_control(
         }
         op::PATCH => patch(inst, anchor, out),
         op::RAISE => {
-            let past = [reg::RSP, Reg::MEMORY, Reg::NONE, Reg::NONE, inst.regs[0]];
-            let displacement = inst.immediate as i32;
-            out.row(&Inst { displacement, ..Inst::new(op::LEA, 8, &past) }, Target::None);
+            let past = Address::at(inst.regs[0]).offset(inst.immediate as i32);
+            out.row(&lea(8, reg::RSP, past), Target::None);
             out.row(&Inst::new(op::JMP_INDIRECT, 8, &inst.regs[1..2]), Target::None);
         }
         op::RESUME_POINT => resume_point(context, out),
@@ -199,7 +203,7 @@ fn expand_control(
 }
 
 #[inline]
-fn branch(inst: &Inst, destination: sedge_asm::Label, out: &mut impl Sink) {
+fn branch(inst: &Inst, destination: Label, out: &mut impl Sink) {
     match Condition::from_code(inst.condition) {
         Condition::UnequalOrUnordered => {
             out.jump(Some(Condition::NotEqual), destination);
@@ -231,9 +235,9 @@ fn patch(inst: &Inst, callee: Target, out: &mut impl Sink) {
 /// The second word of the buffer at `rdi` is where a long jump resumes.
 fn resume_point(context: &Context<'_>, out: &mut impl Sink) {
     let (resume, onward) = (out.new_label(), out.new_label());
-    let store = [Reg::MEMORY, reg::RAX, Reg::NONE, Reg::NONE, reg::RDI];
+    let store = Inst::new(op::STORE, 8, &[Reg::MEMORY, reg::RAX]);
     out.row(&Inst::new(op::LEA, 8, &[reg::RAX, Reg::MEMORY]), Target::Label(resume));
-    out.row(&Inst { displacement: 8, ..Inst::new(op::STORE, 8, &store) }, Target::None);
+    out.row(&Address::at(reg::RDI).offset(8).apply(store), Target::None);
     out.row(&Inst::new(op::XOR, 4, &[reg::RAX; 3]), Target::None);
     out.jump(None, onward);
     out.bind(resume);
@@ -246,8 +250,7 @@ fn resume_point(context: &Context<'_>, out: &mut impl Sink) {
 
 /// The call of `__tls_get_addr`. Prefixes pad the general form to the size that linkers rewrite.
 fn find_thread_local(inst: &Inst, variable: Target, out: &mut impl Sink) {
-    let is_general = inst.opcode == op::TLS_GENERAL;
-    let relocation = if is_general { Relocation::TlsGd } else { Relocation::TlsLd } as u8;
+    let (is_general, relocation) = (inst.opcode == op::TLS_GENERAL, inst.relocation);
     if is_general {
         out.bytes(&[0x66]);
     }

@@ -204,7 +204,7 @@ fn every_row_states_the_registers_and_flags_that_it_touches() {
                 inst.regs.iter().zip(info.roles).any(is_result) || info.defs.contains(reg);
             let is_named = inst.regs.contains(&reg) || info.uses.contains(reg);
             match register.access() {
-                _ if matches!(inst.opcode, op::LEAVE | op::VZEROUPPER | op::VZEROALL) => {}
+                _ if matches!(inst.opcode, op::VZEROUPPER | op::VZEROALL) => {}
                 OpAccess::Read | OpAccess::CondRead => check(is_named, &format!("reads {name}")),
                 _ => check(is_written, &format!("writes {name}")),
             }

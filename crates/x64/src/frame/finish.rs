@@ -1,15 +1,15 @@
 //! Instructions that the processor wants where control enters or leaves a function.
 
 use cranelift_entity::EntityRef;
+use sedge_codegen::abi::set_of;
 use sedge_codegen::frame::Subject;
 use sedge_codegen::mir::{Block, Function, Inst, Opcode, Traits};
 use sedge_dag::module::ClearedRegisters;
 use sedge_dag::{AbiValue, Call};
 
 use crate::abi::conventions::rules;
-use crate::codes::Relocation;
 use crate::reg::{INTS, RSP, VECTORS};
-use crate::{Features, X64, op, table};
+use crate::{Features, Relocation, X64, op, table};
 
 /// The graph's description of the call or tail call `inst`, if it has one.
 fn call_of<'a>(subject: Subject<'a>, function: &Function, inst: &Inst) -> Option<&'a Call> {
@@ -86,7 +86,7 @@ fn needs_clearing(
 pub(super) fn clear_registers(target: &X64, subject: Subject<'_>, function: &mut Function) {
     let preserved = rules(subject.graph.signature.convention).callee_saved.with(RSP)
         | function.callee_saved
-        | sedge_codegen::abi::set_of(&subject.module.runtime.pinned);
+        | set_of(&subject.module.runtime.pinned);
     let clears_vectors =
         subject.info.cleared_registers == ClearedRegisters::All && target.has(Features::SSE);
     for block in function.blocks.keys() {

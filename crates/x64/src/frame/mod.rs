@@ -10,11 +10,11 @@ mod finish;
 use sedge_codegen::abi::RUNTIME_CALL;
 use sedge_codegen::frame::{Frame, Frames, Marks, SaveArea, StackRules, Subject};
 use sedge_codegen::mir::{
-    Anchor, Function, Inst, Opcode, Reg, RegSet, ReturnAddress, Unwind, UnwindRule,
+    Extra, Function, Inst, Opcode, Reg, RegSet, ReturnAddress, Unwind, UnwindRule,
 };
+use sedge_codegen::select::Address;
 use sedge_dag::Convention;
-use sedge_dag::module::ClearedRegisters;
-use sedge_dag::module::CodeModel;
+use sedge_dag::module::{ClearedRegisters, CodeModel};
 
 use crate::abi::RETURN_ADDRESS_BYTES;
 use crate::reg::{INTS, RAX, RCX, RSP, VECTORS};
@@ -109,7 +109,7 @@ impl Frames for X64 {
             code.insts.push(based(load, code.rule.base, code.rule.offset + home));
         }
         code.free(frame, rcx_is_dead);
-        for reg in (0..16).rev().map(Reg::physical).filter(|&reg| frame.saved.contains(reg)) {
+        for reg in (frame.saved & INTS).iter_down() {
             // A register that is saved only for an unwinder's sake may hold a result.
             if returns && uses.contains(reg) {
                 code.lower(adjust(op::ADD_IMM, RSP, 8), -8);
@@ -198,7 +198,6 @@ fn vector_homes(frame: &Frame, width: u8) -> impl Iterator<Item = (Reg, i32)> {
 
 /// Stops the program if the comparison of the canary, just before, found it changed.
 fn fail_unless_equal(subject: Subject<'_>, function: &mut Function) {
-    use sedge_codegen::mir::Extra;
     let anchor = function.runtime("__stack_chk_fail");
     let extra = function.new_extra(Extra { detail: RUNTIME_CALL, ..Extra::default() });
     let options = &subject.module.options;
@@ -347,7 +346,6 @@ fn conditional(opcode: Opcode, condition: Condition) -> Inst {
 }
 
 /// `inst` with the address `base + displacement`.
-fn based(mut inst: Inst, base: Reg, displacement: i32) -> Inst {
-    (inst.regs[Inst::BASE], inst.displacement, inst.anchor) = (base, displacement, Anchor::None);
-    inst
+fn based(inst: Inst, base: Reg, displacement: i32) -> Inst {
+    Address::at(base).offset(displacement).apply(inst)
 }

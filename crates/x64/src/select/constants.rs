@@ -4,8 +4,7 @@
 //! else is made anew before each use. Neither changes the flags.
 
 use sedge_codegen::mir::{Anchor, Inst, Opcode, Reg, RegClass};
-use sedge_codegen::select::Moves;
-use sedge_codegen::select::anchor_of;
+use sedge_codegen::select::{Moves, anchor_of};
 use sedge_dag::module::CodeModel;
 use sedge_dag::{Node, Op, Type, Value};
 

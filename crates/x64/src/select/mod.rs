@@ -10,6 +10,7 @@ mod compare;
 mod constants;
 mod consumers;
 mod counters;
+mod moves;
 mod peephole;
 mod rows;
 mod rules;
@@ -22,7 +23,6 @@ use sedge_codegen::mir::{self, Inst, Opcode, Reg};
 use sedge_codegen::select::{self, Context, Select};
 pub(crate) use sedge_codegen::select::{Address, Moves};
 use sedge_dag::{Block, Error, Graph, Node, Op, Ordering, Result, Type, Value};
-pub(crate) use values::home_of;
 
 use crate::{Features, X64, op};
 
@@ -39,12 +39,7 @@ sedge_codegen::derefs_to_context!(Selector);
 
 impl Select for X64 {
     fn select<'a>(&'a self, context: Context<'a>) -> Result<()> {
-        if let Some(name) = self.refused_feature {
-            return Err(Error::Unsupported(format!("the feature `{name}`")));
-        }
-        if self.has(Features::SOFT_FLOAT) && context.has_floats_or_vectors() {
-            return Err(Error::Unsupported("a float or a vector under `soft-float`".into()));
-        }
+        self.check_features(context.graph)?;
         let mut selector = Selector {
             graph: context.graph,
             cx: context,
@@ -58,6 +53,31 @@ impl Select for X64 {
 
     fn peephole(&self, function: &mut mir::Function) {
         peephole::run(function);
+    }
+}
+
+impl X64 {
+    /// Fails if the features demand code that Sedge does not make, or take away the unit that some
+    /// value of `graph` lives in.
+    fn check_features(&self, graph: &Graph) -> Result<()> {
+        if let Some(name) = self.refused_feature {
+            return Err(Error::Unsupported(format!("the feature `{name}`")));
+        }
+        if self.has(Features::X87 | Features::SSE2) {
+            return Ok(());
+        }
+        for ty in (0..graph.value_count() as u32).map(|index| graph.ty(Value::from_u32(index))) {
+            let what = match ty {
+                _ if !ty.is_float() && !ty.is_vector() => continue,
+                _ if self.has(Features::SOFT_FLOAT) => "a float or a vector under `soft-float`",
+                Type::F80 if self.has(Features::X87) => continue,
+                Type::F80 => "an `x86_fp80` without the feature `x87`",
+                _ if self.has(Features::SSE2) => continue,
+                _ => "a float or a vector without the feature `sse2`",
+            };
+            return Err(Error::Unsupported(what.into()));
+        }
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Selector, natural_width};
 
 /// The class and the size of a register for values of type `ty`.
 #[inline]
-pub(crate) fn home_of(ty: Type) -> (RegClass, u8) {
+pub(super) fn home_of(ty: Type) -> (RegClass, u8) {
     match ty {
         _ if ty.is_int() => (RegClass::Int, natural_width(ty)),
         Type::F80 => (RegClass::Slot, 16),
@@ -51,20 +51,6 @@ impl Selector<'_> {
         let reg = self.temporary(self.graph.ty(value));
         self.cx.assign(value, reg);
         reg
-    }
-
-    /// Puts `value` in `to`, making it there if it is a constant. The flags are left alone.
-    pub fn move_to(&mut self, to: Reg, value: Value) {
-        match self.maker(&self.graph[value]) {
-            Some(mut maker) => {
-                maker.regs[0] = to;
-                self.emit(maker);
-            }
-            None => {
-                let from = self.reg(value);
-                self.copy(self.graph.ty(value), to, from);
-            }
-        }
     }
 
     /// Whether the register of the integer `value` holds only zeros above it. Those above the low

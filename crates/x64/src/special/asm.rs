@@ -87,16 +87,14 @@ fn high_byte(name: &str) -> Code {
 
 #[cfg(test)]
 mod tests {
-    use sedge_codegen::inline_asm::Direction;
+    use sedge_codegen::inline_asm::{Direction, parse};
 
     use super::*;
 
     #[test]
     fn marks_alternatives_and_names_are_read() {
-        let constraints = sedge_codegen::inline_asm::parse::<Constraints>(
-            b"=&{ax},=*m|r,={@ccnz},^Yz0,!i,~{st(1)},~{memory}",
-        )
-        .unwrap();
+        let constraints =
+            parse::<Constraints>(b"=&{ax},=*m|r,={@ccnz},^Yz0,!i,~{st(1)},~{memory}").unwrap();
         assert!(constraints[0].is_early && constraints[1].is_indirect);
         assert_eq!(constraints[0].alternatives, [[Code::Fixed(RAX)]]);
         assert_eq!(constraints[1].alternatives, [[Code::Memory], [Code::AnyInt]]);
@@ -110,11 +108,8 @@ mod tests {
     #[test]
     fn broken_text_is_an_error() {
         for text in ["r,,r", "{ax", "^Y", "@9a", "é"] {
-            assert!(
-                sedge_codegen::inline_asm::parse::<Constraints>(text.as_bytes()).is_err(),
-                "{text}"
-            );
+            assert!(parse::<Constraints>(text.as_bytes()).is_err(), "{text}");
         }
-        assert_eq!(sedge_codegen::inline_asm::parse::<Constraints>(b""), Ok(Vec::new()));
+        assert_eq!(parse::<Constraints>(b""), Ok(Vec::new()));
     }
 }

@@ -8,7 +8,7 @@ use sedge_codegen::select::Moves;
 use sedge_dag::{Access, Ordering, RmwOp, Type, Value};
 
 use crate::reg::{RAX, RBX, RCX, RDX, RSP};
-use crate::select::{Address, Selector, segment};
+use crate::select::{Address, Selector, natural_width, segment};
 use crate::{modifier, op};
 
 /// Where below the stack pointer a fence works: off the cache line that the code is likely using.
@@ -101,7 +101,7 @@ impl Selector<'_> {
 
     fn negated(&mut self, value: Value) -> Reg {
         let ty = self.graph.ty(value);
-        let (result, width) = (self.temporary(ty), ty.bytes().max(4) as u8);
+        let (result, width) = (self.temporary(ty), natural_width(ty));
         let negation = match self.immediate(value).filter(|&immediate| immediate != i32::MIN.into())
         {
             Some(immediate) => Inst::new(op::MOV_IMM, width, &[result]).with_immediate(-immediate),

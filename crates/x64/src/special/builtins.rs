@@ -2,19 +2,18 @@
 
 use sedge_codegen::abi::{Abi, Builtin, Calls, Exits, RUNTIME_CALL};
 use sedge_codegen::mir::{Extra, Inst, Opcode, Reg, RegSet};
-use sedge_codegen::select::Moves;
-use sedge_codegen::select::incoming;
+use sedge_codegen::select::{Moves, incoming};
 use sedge_dag::{Error, Result, Type, Value};
 
-use crate::abi::RETURN_ADDRESS_BYTES;
-use crate::reg::{INTS, RAX, RCX, RDI, RDX};
+use crate::abi::{PLATFORM, RETURN_ADDRESS_BYTES};
+use crate::reg::{INTS, RAX, RBP, RCX, RDI, RDX};
 use crate::select::{Address, Selector};
 use crate::{Features, op};
 
 const WORD: Type = Type::I64;
 
 /// The registers in which an unwinder hands an exception to its landing pad.
-const EXCEPTION_REGISTERS: RegSet = RegSet::of(&[RAX, RDX]);
+const EXCEPTION_REGISTERS: RegSet = RegSet::of(&PLATFORM.exception);
 
 /// Where the rounding mode lies in the x87 control word, and in `mxcsr`.
 const X87_ROUNDING_SHIFT: i64 = 10;
@@ -30,7 +29,7 @@ impl Selector<'_> {
         match builtin {
             Builtin::SetJump => {
                 (mir.returns_twice, mir.frame.spans_function) = (true, true);
-                return INTS.without(crate::reg::RBP);
+                return INTS.without(RBP);
             }
             Builtin::UnwindInit => mir.frame.spans_function = true,
             Builtin::UnwindReturn => {

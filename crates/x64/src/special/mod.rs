@@ -1,5 +1,5 @@
-//! Selection that is an algorithm and not a rule: atomics, thread-local storage, x87
-//! floating point and the constraints of inline assembly.
+//! The rarer nodes, whose selection is an algorithm and not a rule: atomics, thread-local storage,
+//! x87 floating point, builtin and system intrinsics, and the constraints of inline assembly.
 
 mod asm;
 mod atomics;

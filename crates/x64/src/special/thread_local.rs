@@ -2,7 +2,7 @@
 //! Thread-Local Storage", which linkers recognize and relax.
 
 use sedge_codegen::abi::{Calls, RUNTIME_CALL};
-use sedge_codegen::mir::{Anchor, Extra, Inst, Reg};
+use sedge_codegen::mir::{Anchor, Extra, Inst, Opcode, Reg};
 use sedge_codegen::select::Moves;
 use sedge_dag::module::TlsModel;
 use sedge_dag::{Node, Op, Type, Value};
@@ -17,40 +17,30 @@ impl Selector<'_> {
         let symbol = self.graph[value].symbol();
         let model = self.cx.module.symbols[symbol].thread_local.unwrap_or(TlsModel::GeneralDynamic);
         let (result, anchor) = (self.result(value), Anchor::Symbol(symbol));
-        let relocated =
-            |inst, relocation: Relocation| Inst { anchor, relocation: relocation as u8, ..inst };
-        let offset_from = |base, relocation| {
-            let mut lea = Inst::new(op::LEA, 8, &[result, Reg::MEMORY]);
-            lea.regs[Inst::BASE] = base;
-            relocated(lea, relocation)
+        let relocated = |base, relocation: Relocation| Address {
+            relocation: relocation as u8,
+            anchor,
+            ..Address::at(base)
         };
         match model {
             TlsModel::GeneralDynamic => {
-                self.call_tls_get_addr(relocated(
-                    Inst::new(op::TLS_GENERAL, 8, &[]),
-                    Relocation::TlsGd,
-                ));
+                self.call_tls_get_addr(op::TLS_GENERAL, relocated(Reg::NONE, Relocation::TlsGd));
                 self.copy(Type::ADDRESS, result, RAX);
             }
             TlsModel::LocalDynamic => {
-                self.call_tls_get_addr(relocated(
-                    Inst::new(op::TLS_LOCAL, 8, &[]),
-                    Relocation::TlsLd,
-                ));
-                self.emit(offset_from(RAX, Relocation::DtpOff));
+                self.call_tls_get_addr(op::TLS_LOCAL, relocated(Reg::NONE, Relocation::TlsLd));
+                self.emit(self.address_taker(result, relocated(RAX, Relocation::DtpOff)));
             }
             TlsModel::InitialExec => {
                 let thread = self.temporary(Type::ADDRESS);
                 self.load_thread_pointer(thread);
-                self.emit(relocated(
-                    Inst::new(op::ADD, 8, &[result, thread, Reg::MEMORY]),
-                    Relocation::GotTpOff,
-                ));
+                let offset = relocated(Reg::NONE, Relocation::GotTpOff);
+                self.emit_at(op::ADD, 8, &[result, thread, Reg::MEMORY], offset);
             }
             TlsModel::LocalExec => {
                 let thread = self.temporary(Type::ADDRESS);
                 self.load_thread_pointer(thread);
-                self.emit(offset_from(thread, Relocation::TpOff));
+                self.emit(self.address_taker(result, relocated(thread, Relocation::TpOff)));
             }
         }
     }
@@ -77,10 +67,10 @@ impl Selector<'_> {
         })
     }
 
-    fn call_tls_get_addr(&mut self, sequence: Inst) {
+    fn call_tls_get_addr(&mut self, sequence: Opcode, argument: Address) {
         let defs = self.clobbers(SYSTEM_V.callee_saved);
         let extra = self.cx.mir.new_extra(Extra { defs, detail: RUNTIME_CALL, ..Extra::default() });
-        self.emit(Inst { extra, ..sequence });
+        self.emit(argument.apply(Inst { extra, ..Inst::new(sequence, 8, &[]) }));
     }
 
     /// The first word of the thread's control block holds its own address.

@@ -5,13 +5,13 @@
 
 use iced_x86::{Decoder, DecoderOptions, OpKind, Register};
 use sedge_asm::{Buffer, Listing, Target};
+use sedge_codegen::inline_asm::Text;
 use sedge_codegen::mir::{Inst, Reg};
 
 use super::print::{Addresses, index_size, prefixes, segment};
 use crate::architecture::ARCHITECTURE;
 use crate::encode::{Sink, is_rip_relative};
 use crate::{Relocation, reg};
-use sedge_codegen::inline_asm::Text;
 
 pub(crate) const DIRECTIVE: &str = "\t.intel_syntax noprefix";
 

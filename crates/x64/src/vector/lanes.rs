@@ -5,6 +5,7 @@ use sedge_codegen::select::Moves;
 use sedge_dag::{Graph, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::by_size;
 use super::constants::bytes_of_lanes;
 use super::shuffle::{ANY, SECOND};
 use crate::select::{Operand, Selector, natural_width};
@@ -266,8 +267,4 @@ impl Selector<'_> {
         ];
         self.emit_row(opcode, width, Reg::NONE, &operands[..2 + usize::from(takes_index)]);
     }
-}
-
-fn by_size(size: u8, rows: [Opcode; 4]) -> Opcode {
-    rows[size.ilog2() as usize]
 }

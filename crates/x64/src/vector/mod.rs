@@ -18,6 +18,7 @@ pub(crate) use intrinsics::{intrinsic, masked_access, restate};
 pub(crate) use lanes::is_lowest_part;
 pub(crate) use legality::{is_legal, is_legal_type};
 use node::Instruction;
+use sedge_codegen::mir::Opcode;
 use sedge_dag::{Error, Op, Result, Value};
 use smallvec::SmallVec;
 
@@ -48,6 +49,11 @@ pub(crate) fn select(selector: &mut Selector<'_>, value: Value) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The row for lanes of `size` bytes, among those for bytes, words, dwords and qwords.
+fn by_size(size: u8, rows: [Opcode; 4]) -> Opcode {
+    rows[size.ilog2() as usize]
 }
 
 impl Selector<'_> {

@@ -1,9 +1,7 @@
 //! The `Target` nodes of vector code, each of which is one row of the instruction table.
 
 use sedge_codegen::mir::Opcode;
-
-/// The bit of a node's `detail` that sets these apart from the target's other nodes.
-const MARK: u32 = 1 << 31;
+use sedge_dag::{Node, Op};
 
 /// An instruction, less its operands. Those may be vectors of any type, and of either size: a
 /// narrow instruction reads the lower half of a wide one, and the reverse finds junk above.
@@ -17,17 +15,15 @@ pub struct Instruction {
 
 impl Instruction {
     pub fn detail(self) -> u32 {
-        MARK | u32::from(self.width) << 24
-            | u32::from(self.immediate) << 16
-            | u32::from(self.opcode.0)
+        u32::from(self.width) << 24 | u32::from(self.immediate) << 16 | u32::from(self.opcode.0)
     }
 
     /// The instruction that `node` is, if it is one.
-    pub fn of(node: &sedge_dag::Node) -> Option<Self> {
+    pub fn of(node: &Node) -> Option<Self> {
         let detail = node.detail;
-        (node.op == sedge_dag::Op::Target && detail & MARK != 0).then_some(Self {
+        (node.op == Op::Target).then_some(Self {
             opcode: Opcode(detail as u16),
-            width: ((detail & !MARK) >> 24) as u8,
+            width: (detail >> 24) as u8,
             immediate: (detail >> 16) as u8,
         })
     }

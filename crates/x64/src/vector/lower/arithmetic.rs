@@ -2,6 +2,7 @@
 
 use sedge_codegen::legalize::vector::{Summand, splat_constant};
 use sedge_codegen::legalize::{Operation, Term};
+use sedge_codegen::mir::Opcode;
 use sedge_dag::{Op, Type};
 
 use super::{Lower, viewed_as};
@@ -145,13 +146,7 @@ impl Lower<'_, '_> {
     }
 
     /// Dword `which` of the double-width product of each pair of lanes.
-    fn dwords_of_products(
-        &mut self,
-        row: sedge_codegen::mir::Opcode,
-        a: Term,
-        b: Term,
-        which: i32,
-    ) -> Term {
+    fn dwords_of_products(&mut self, row: Opcode, a: Term, b: Term, which: i32) -> Term {
         let [x, y] = [a, b].map(|term| self.pick_dwords(term, term, |lane, _| lane | 1));
         let (even, odd) = (self.apply(row, a, b), self.apply(row, x, y));
         self.pick_dwords(even, odd, |lane, count| (lane & !1) + which + lane % 2 * count)

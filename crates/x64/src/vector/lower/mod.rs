@@ -106,9 +106,9 @@ fn viewed_as(ty: Type, element: Type) -> Type {
     element.by(ty.bits() / element.element_bits())
 }
 
-/// The entry of `choices` for the elements of `ty`, which run from bytes up to qwords.
-fn by_element<T: Copy>(ty: Type, choices: [T; 4]) -> T {
-    choices[ty.element().bytes().ilog2() as usize]
+/// [`by_size`](super::by_size) for the elements of `ty`.
+fn by_element(ty: Type, rows: [Opcode; 4]) -> Opcode {
+    super::by_size(ty.element().bytes() as u8, rows)
 }
 
 impl Lower<'_, '_> {

@@ -15,6 +15,7 @@ use sedge_codegen::mir::{Inst, Opcode, Reg, RegClass};
 use sedge_dag::{Type, Value};
 use smallvec::SmallVec;
 
+use super::by_size;
 use super::lower::extension_row;
 use crate::select::{Operand, Selector};
 use crate::{Features, op};
@@ -172,7 +173,6 @@ fn row_for(step: &Step, is_float: bool, has_avx2: bool) -> (Opcode, Rest<'_>) {
     use Rest::*;
     use op::*;
     let either = |of_ints, of_floats| if is_float { of_floats } else { of_ints };
-    let by_size = |size: u8, rows: [Opcode; 4]| rows[size.ilog2() as usize];
     match &step.action {
         Move::Zero => (ZERO_VECTOR, Nothing),
         &Move::UnpackLow(size) => (

@@ -5,8 +5,8 @@ use sedge_codegen::mir::{Inst, Opcode, Reg, RegClass};
 use sedge_codegen::select::moved_bytes;
 use sedge_dag::{Type, Value};
 
+use super::{Address, Moves, Selector};
 use crate::reg::{RCX, RDI, RSI};
-use crate::select::{Address, Moves, Selector};
 use crate::{Features, op};
 
 /// The most pieces that memory is copied in before a string instruction takes over.
@@ -27,20 +27,28 @@ impl Selector<'_> {
 }
 
 impl<'a> Moves<'a> for Selector<'a> {
-    const PLATFORM: &'static Platform = &super::PLATFORM;
+    const PLATFORM: &'static Platform = &crate::abi::PLATFORM;
 
     #[inline]
     fn home_of(ty: Type) -> (RegClass, u8) {
-        crate::select::home_of(ty)
+        super::values::home_of(ty)
     }
 
     fn has_vector_registers(&self) -> bool {
         self.target.has(Features::SSE)
     }
 
-    #[inline]
     fn move_to(&mut self, to: Reg, value: Value) {
-        Selector::move_to(self, to, value);
+        match self.maker(&self.graph[value]) {
+            Some(mut maker) => {
+                maker.regs[0] = to;
+                self.emit(maker);
+            }
+            None => {
+                let from = self.reg(value);
+                self.copy(self.graph.ty(value), to, from);
+            }
+        }
     }
 
     fn address(&mut self, value: Value) -> Address {
