@@ -54,9 +54,9 @@ fn run(arguments: &Arguments) -> Result<bool, Box<dyn Error>> {
     let riscv64 = targets::riscv64(&crates.join("riscv64/table"))?;
     let sets = [
         ("Rewrite rules", "dag/rules", Purpose::Rewriting),
-        ("x86-64 selection rules", "x64/rules", Purpose::Selecting(&table)),
-        ("AArch64 selection rules", "aarch64/rules", Purpose::SelectingRows(&aarch64)),
-        ("RISC-V selection rules", "riscv64/rules", Purpose::SelectingRows(&riscv64)),
+        ("x86-64 selection rules", "x64/rules", Purpose::SelectingX64(&table)),
+        ("AArch64 selection rules", "aarch64/rules", Purpose::SelectingRisc(&aarch64)),
+        ("RISC-V selection rules", "riscv64/rules", Purpose::SelectingRisc(&riscv64)),
     ];
     let mut all = Vec::new();
     for (title, folder, purpose) in sets {

@@ -32,9 +32,9 @@ const MAX_TRIALS: u32 = 50_000;
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     Rewriting,
-    Selecting(&'a Table),
-    /// Selecting for a target on the shared engine.
-    SelectingRows(&'a risc::Target),
+    SelectingX64(&'a Table),
+    /// Selecting for a target on `sedge_codegen::risc`.
+    SelectingRisc(&'a risc::Target),
 }
 
 /// How far a rule could be shown right.
@@ -71,7 +71,7 @@ pub struct Effort {
 
 /// Checks one rule. Fails only if the solver cannot be run.
 pub fn check(rule: &Rule, purpose: Purpose, effort: Effort) -> io::Result<Verdict> {
-    if let Purpose::Selecting(table) = purpose
+    if let Purpose::SelectingX64(table) = purpose
         && let Some(verdict) = x64::handed::check(rule, table, effort)?
     {
         return Ok(verdict);
@@ -115,7 +115,7 @@ fn claims(
     effort: Effort,
 ) -> Result<Vec<(Vec<Type>, Claim)>, Verdict> {
     let widths: Vec<u32> = match purpose {
-        Purpose::Selecting(_) | Purpose::SelectingRows(_) => vec![1, 8, 16, 32, 64],
+        Purpose::SelectingX64(_) | Purpose::SelectingRisc(_) => vec![1, 8, 16, 32, 64],
         Purpose::Rewriting if effort.every_width => (1..=64).chain([128]).collect(),
         Purpose::Rewriting => COMBINED_WIDTHS.into(),
     };
@@ -161,8 +161,8 @@ fn claims(
 fn claim(rule: &Rule, purpose: Purpose, choose: Chooser) -> Outcome<Claim> {
     match purpose {
         Purpose::Rewriting => rewrite::claim(rule, choose),
-        Purpose::Selecting(table) => x64::selection::claim(table, rule, choose),
-        Purpose::SelectingRows(target) => risc::claim(target, rule, choose),
+        Purpose::SelectingX64(table) => x64::selection::claim(table, rule, choose),
+        Purpose::SelectingRisc(target) => risc::claim(target, rule, choose),
     }
 }
 

@@ -24,6 +24,8 @@ const XMM: [Reg; 2] = [reg::xmm(1), reg::xmm(2)];
 const FIRST_OPERAND: usize = 3;
 const MEMORY: usize = 7;
 const FLAG_WORD: usize = 8;
+/// The bits of carry, parity, zero, sign and overflow in that word.
+const TESTED_FLAGS: u64 = 0x8c5;
 type Words = [u64; 9];
 
 fn table() -> Table {
@@ -49,7 +51,7 @@ impl<'a> Trial<'a> {
     fn new(row: &'a Row, opcode: Opcode, width: u32, random: &mut fastrand::Rng) -> Self {
         let mut before: Words =
             std::array::from_fn(|_| (random.u128(..) << width | sample(random, width)) as u64);
-        before[FLAG_WORD] = random.u64(..) & 0x8c5;
+        before[FLAG_WORD] = random.u64(..) & TESTED_FLAGS;
         let mut inst = Inst::new(opcode, (width / 8) as u8, &[]);
         inst.condition = random.u8(0..16);
         let mut places = vec![("rax", 0), ("rcx", 1), ("rdx", 2)];
@@ -141,7 +143,7 @@ impl<'a> Trial<'a> {
     }
 
     fn check(&self, mut found: Words) {
-        found[FLAG_WORD] &= 0x8c5;
+        found[FLAG_WORD] &= TESTED_FLAGS;
         let (zeros, ones) = (self.expected(0), self.expected(u128::MAX));
         let agrees =
             (0..found.len()).all(|at| (found[at] ^ zeros[at]) & !(zeros[at] ^ ones[at]) == 0);

@@ -23,19 +23,19 @@ fn table() -> Table {
 }
 
 fn selection(text: &str) -> Verdict {
-    verdict(text, Purpose::Selecting(&table()), Duration::from_secs(60))
+    verdict(text, Purpose::SelectingX64(&table()), Duration::from_secs(60))
 }
 
 fn on_aarch64(text: &str) -> Verdict {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../aarch64/table");
     let helpers = "extern flags_for(value) -> int\nextern is_logical(int, int) -> bool\n";
-    let purpose = Purpose::SelectingRows(&targets::aarch64(&folder).unwrap());
+    let purpose = Purpose::SelectingRisc(&targets::aarch64(&folder).unwrap());
     verdict(&format!("{helpers}{text}"), purpose, Duration::from_secs(60))
 }
 
 fn on_riscv64(text: &str) -> Verdict {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../riscv64/table");
-    let purpose = Purpose::SelectingRows(&targets::riscv64(&folder).unwrap());
+    let purpose = Purpose::SelectingRisc(&targets::riscv64(&folder).unwrap());
     verdict(text, purpose, Duration::from_secs(60))
 }
 

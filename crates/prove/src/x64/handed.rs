@@ -27,11 +27,12 @@ pub(crate) fn check(rule: &Rule, table: &Table, effort: Effort) -> io::Result<Op
     let chosen = sequences.iter().step_by(if effort.every_width { 1 } else { QUICK_STRIDE });
     let (count, mut solver) = (chosen.len(), Solver::start()?);
     for (title, sequence) in chosen {
-        return Ok(Some(match prove(&mut solver, sequence, table, effort.time_limit)? {
+        let failure = match prove(&mut solver, sequence, table, effort.time_limit)? {
             Verdict::Refuted(reason) => Verdict::Refuted(format!("in {title}, {reason}")),
             Verdict::NotProved(reason) => Verdict::NotProved(format!("in {title}, {reason}")),
             _ => continue,
-        }));
+        };
+        return Ok(Some(failure));
     }
     Ok(Some(Verdict::ProvedOnShapes(count)))
 }

@@ -4,6 +4,7 @@ mod execution;
 pub(crate) mod handed;
 mod lanes;
 mod meaning;
+mod reader;
 pub(crate) mod selection;
 mod sequence;
 mod shapes;
@@ -12,12 +13,13 @@ mod shapes;
 pub mod table;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 pub use execution::holds;
 pub use handed::check_sequence;
 pub use meaning::FLAGS;
+use sedge_rules::Source;
 pub use sequence::Sequence;
 use table::Row;
 
@@ -30,14 +32,12 @@ impl Table {
     /// Reads the `.table` files of `folder`.
     pub fn read(folder: &Path) -> io::Result<Self> {
         let mut rows = BTreeMap::new();
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "table") {
-                let parsed = table::parse(&fs::read_to_string(&path)?)
-                    .map_err(|error| io::Error::other(format!("{}:{error}", path.display())))?;
-                let meaningful = parsed.into_iter().filter(|row| !row.meaning.is_empty());
-                rows.extend(meaningful.map(|row| (row.name.clone(), row)));
-            }
+        let sources = sedge_rules::read_files(folder, "table").map_err(io::Error::other)?;
+        for Source { name, text } in sources {
+            let parsed =
+                table::parse(&text).map_err(|error| io::Error::other(format!("{name}:{error}")))?;
+            let meaningful = parsed.into_iter().filter(|row| !row.meaning.is_empty());
+            rows.extend(meaningful.map(|row| (row.name.clone(), row)));
         }
         Ok(Self(rows))
     }
