@@ -17,7 +17,8 @@ const MODES_PER_CPU: u8 = 6;
 /// The complaint about a program, if there is one. Its first word names the kind of failure.
 pub type Verdict = Result<(), String>;
 
-/// One way to compile.
+/// One way to compile. Each processor has six, in a row: `-O0`, `-O2` and `-O2 --opt`, each with
+/// all registers and with few.
 #[derive(Clone, Copy, Debug)]
 pub struct Mode {
     target: &'static Target,

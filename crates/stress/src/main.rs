@@ -224,7 +224,9 @@ fn reduce_file(
             test
         }
     };
-    test.arg(candidate.path()).stdout(Stdio::piped()).stderr(Stdio::null());
+    // The pipe is read only once the child has ended, so a user's command could fill it and stall.
+    let stdout = if command.is_empty() { Stdio::piped() } else { Stdio::null() };
+    test.arg(candidate.path()).stdout(stdout).stderr(Stdio::null());
     // How a text fails: the exit status and, from `check`, the first word of the complaint.
     let mut symptom = |text: &str| -> Outcome<(Option<i32>, String)> {
         fs::write(candidate.path(), text)?;
@@ -232,11 +234,9 @@ fn reduce_file(
         if child.wait_timeout(PATIENCE)?.is_none() {
             child.kill()?;
         }
-        child
-            .stdout
-            .take()
-            .filter(|_| command.is_empty())
-            .map(|mut it| it.read_to_string(&mut output));
+        if let Some(mut pipe) = child.stdout.take() {
+            pipe.read_to_string(&mut output)?;
+        }
         Ok((child.wait()?.code(), output.split(' ').next().unwrap_or_default().to_owned()))
     };
     let text = fs::read_to_string(file)?;

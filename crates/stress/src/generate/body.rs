@@ -218,12 +218,12 @@ impl<'a> Body<'a> {
     /// Observes the values from `first` on that nothing has used, and a few of any age.
     pub fn observe_leftovers(&mut self, first: usize) {
         let is_unused = |value: &&Val| {
-            let mentions = self.text.match_indices(&value.text);
-            let is_whole = |(at, name): &(usize, &str)| {
+            let mut mentions = self.text.match_indices(&value.text);
+            let is_use = |(at, name): (usize, &str)| {
                 !self.text.as_bytes()[at + name.len()].is_ascii_digit()
                     && !self.text[at + name.len()..].starts_with(" =")
             };
-            mentions.filter(is_whole).count() == 0
+            !mentions.any(is_use)
         };
         let mut chosen: Vec<Val> =
             self.available[first..].iter().filter(is_unused).cloned().collect();

@@ -147,11 +147,10 @@ impl<'a> Frame<'_, 'a> {
     fn access_memory(&mut self, node: &Node) -> Result<Lanes, Stop> {
         let operands = self.graph.operands_of(node);
         let unsupported = || Stop::Unsupported(format!("`{}`", node.op.name()));
-        let address = if operands.is_empty() {
+        if operands.is_empty() {
             return Err(unsupported());
-        } else {
-            self.word(node, 0)?
-        };
+        }
+        let address = self.word(node, 0)?;
         if address % node.access().align() != 0 {
             return Err(Stop::Undefined("a misaligned access"));
         }
