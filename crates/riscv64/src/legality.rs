@@ -8,8 +8,8 @@ use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_codegen::risc::{self, Isa};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Convention, Flags, Graph, Intrinsic, Module, Op, RmwOp,
-    TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Flags, Graph, Intrinsic, Module, Op,
+    RmwOp, TargetInfo, Type, Value,
 };
 
 use crate::conventions::PLATFORM;
@@ -55,6 +55,19 @@ impl TargetInfo for Riscv64 {
 
     fn intrinsic(&self, name: &[u8]) -> Option<Intrinsic> {
         risc::builtin_named(name)
+    }
+
+    fn restate_intrinsic(
+        &self,
+        builder: &mut Builder<'_>,
+        name: &[u8],
+        _: Type,
+        operands: &[Value],
+    ) -> Option<Value> {
+        // libgcc's `__clear_cache` does nothing here. The zero asks for all threads to be reached.
+        let (b"llvm.clear_cache", &[start, end]) = (name, operands) else { return None };
+        let flags = builder.zero(Type::I64);
+        Some(builder.call_runtime("__riscv_flush_icache", Type::NONE, &[start, end, flags]))
     }
 
     fn assembly_intrinsic(&self, name: &[u8], _: &[Type], _: &[Type]) -> Option<AssemblyIntrinsic> {

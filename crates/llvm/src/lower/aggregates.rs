@@ -5,11 +5,11 @@
 //! runs again, by which time nothing can use the old value, save through a phi, which copies it.
 
 use cranelift_entity::EntityRef;
-use sedge_dag::{Access, Node, Op, Result, Span, Type, Value};
+use sedge_dag::{Access, Error, Node, Op, Result, Span, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::function::Lowering;
-use super::invalid;
+use super::{invalid, unsupported};
 use crate::ir::{self, Constant, InstId, TypeId, ValueKind};
 
 /// The most parts that an aggregate is split into.
@@ -25,6 +25,10 @@ pub(super) struct Leaf {
 }
 
 pub(super) type Leaves = SmallVec<[Leaf; 4]>;
+
+fn aggregate_expression() -> Error {
+    unsupported("a constant expression that gives an aggregate")
+}
 
 impl Lowering<'_> {
     /// The scalars and vectors of `ty` in order, or nothing if it is a large aggregate.
@@ -132,7 +136,10 @@ impl Lowering<'_> {
                 parts.extend(elements.map(|(leaf, element)| self.number(leaf.ty, element)));
             }
             Constant::Zero => parts.extend(leaves.iter().map(|leaf| self.builder.zero(leaf.ty))),
-            _ => parts.extend(leaves.iter().map(|leaf| self.builder.undef(leaf.ty))),
+            Constant::Undef | Constant::Poison => {
+                parts.extend(leaves.iter().map(|leaf| self.builder.undef(leaf.ty)))
+            }
+            _ => return Err(aggregate_expression()),
         }
         Ok(parts)
     }
@@ -174,7 +181,8 @@ impl Lowering<'_> {
                 self.builder
                     .add(Node::new(Op::MemSet, Type::NONE, &operands).with_detail(access.detail()));
             }
-            _ => {}
+            Constant::Undef | Constant::Poison => {}
+            _ => return Err(aggregate_expression()),
         }
         Ok(())
     }
@@ -207,7 +215,7 @@ impl Lowering<'_> {
     /// Copies a large aggregate between a temporary and memory that is reached by `access`.
     fn copy_large(&mut self, ty: TypeId, to: Value, from: Value, access: Access) -> Result<()> {
         if access.space() != 0 {
-            return Err(super::unsupported("a large aggregate in another address space"));
+            return Err(unsupported("a large aggregate in another address space"));
         }
         // A large member of a packed structure may have no alignment even in a temporary.
         self.copy(ty, to, from, Access::aligned(1).with_volatile(access.is_volatile()));

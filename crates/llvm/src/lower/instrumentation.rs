@@ -1,6 +1,6 @@
 //! The calls that profilers want on the way into and out of a function, once inlining is over.
 
-use sedge_dag::{Node, Op, Result, Type};
+use sedge_dag::{Node, Op, Result, Type, Value};
 
 use super::function::Lowering;
 use super::unsupported;
@@ -10,18 +10,28 @@ use crate::ir::{self, FunctionFlags, InstId};
 #[derive(Clone, Copy)]
 pub(super) struct Hook {
     name: &'static str,
-    /// Whether it takes the function's address and its return address, rather than nothing.
-    takes_addresses: bool,
+    takes: Takes,
+}
+
+/// The arguments of a hook.
+#[derive(Clone, Copy)]
+enum Takes {
+    Nothing,
+    /// The function's return address.
+    Caller,
+    /// The function's own address, and then that.
+    FunctionAndCaller,
 }
 
 const HOOKS: [Hook; 7] = [
-    Hook { name: "mcount", takes_addresses: false },
-    Hook { name: ".mcount", takes_addresses: false },
-    Hook { name: "_mcount", takes_addresses: false },
-    Hook { name: "__mcount", takes_addresses: false },
-    Hook { name: "__cyg_profile_func_enter_bare", takes_addresses: false },
-    Hook { name: "__cyg_profile_func_enter", takes_addresses: true },
-    Hook { name: "__cyg_profile_func_exit", takes_addresses: true },
+    Hook { name: "mcount", takes: Takes::Nothing },
+    Hook { name: ".mcount", takes: Takes::Nothing },
+    // The name that the targets with a link register use, where a hook cannot find its way up.
+    Hook { name: "_mcount", takes: Takes::Caller },
+    Hook { name: "__mcount", takes: Takes::Nothing },
+    Hook { name: "__cyg_profile_func_enter_bare", takes: Takes::Nothing },
+    Hook { name: "__cyg_profile_func_enter", takes: Takes::FunctionAndCaller },
+    Hook { name: "__cyg_profile_func_exit", takes: Takes::FunctionAndCaller },
 ];
 
 impl Lowering<'_> {
@@ -42,7 +52,7 @@ impl Lowering<'_> {
         let inst = &self.body[inst];
         match inst.op {
             ir::Op::Call(_) if inst.flags.contains(ir::Flags::MUST_TAIL) => self.call_hook(hook),
-            ir::Op::Ret { .. } => self.call_hook(hook),
+            ir::Op::Ret(_) => self.call_hook(hook),
             _ => Ok(()),
         }
     }
@@ -61,13 +71,13 @@ impl Lowering<'_> {
     }
 
     fn call_hook(&mut self, hook: Hook) -> Result<()> {
-        if hook.takes_addresses {
-            let function = self.value(self.id.into())?;
-            let caller = self.builder.add(Node::new(Op::ReturnAddress, Type::ADDRESS, &[]));
-            self.builder.call_runtime(hook.name, Type::NONE, &[function, caller]);
-        } else {
-            self.builder.call_runtime(hook.name, Type::NONE, &[]);
-        }
+        let caller = Node::new(Op::ReturnAddress, Type::ADDRESS, &[]);
+        let arguments: &[Value] = match hook.takes {
+            Takes::Nothing => &[],
+            Takes::Caller => &[self.builder.add(caller)],
+            Takes::FunctionAndCaller => &[self.value(self.id.into())?, self.builder.add(caller)],
+        };
+        self.builder.call_runtime(hook.name, Type::NONE, arguments);
         Ok(())
     }
 }

@@ -11,6 +11,7 @@ use crate::lower::invalid;
 /// The names of a routine for `float`, `double`, `long double` and `_Float128`.
 type Routine = &'static [&'static str; 4];
 
+/// These are named for formats, so the third is for `x86_fp80` whatever `long double` is.
 const POWER: Routine = &["__powisf2", "__powidf2", "__powixf2", "__powitf2"];
 
 #[derive(Clone, Copy, Debug)]
@@ -144,8 +145,11 @@ impl Lowering<'_> {
 
     /// Calls the routine for scalar `operands`, and converts its results to `types`.
     fn call_library(&mut self, kind: FloatKind, operands: &[Value], types: &[Type]) -> Parts {
-        let (working, name) =
-            working_type(self.builder.ty(operands[0]), self.builder.target.long_double());
+        let long_double = match kind {
+            FloatKind::IntegerPower => Type::F80,
+            _ => self.builder.target.long_double(),
+        };
+        let (working, name) = working_type(self.builder.ty(operands[0]), long_double);
         let mut arguments: Parts =
             operands.iter().map(|&operand| self.library_argument(operand, working)).collect();
         let builder = &mut self.builder;

@@ -124,9 +124,11 @@ impl<'a> Lowering<'a> {
             )));
         }
         let inst = &self.body[site.inst];
-        // These are by far the most common.
-        if let Kind::Lifetime(op) = row.kind {
-            return self.lifetime(op, site);
+        match row.kind {
+            // These are by far the most common.
+            Kind::Lifetime(op) => return self.lifetime(op, site),
+            Kind::TargetOr(_) if self.substitute(site, self.callee_name(site))? => return Ok(()),
+            _ => {}
         }
         let mut operands = Parts::new();
         if row.kind.needs_operands() {
@@ -186,6 +188,7 @@ impl<'a> Lowering<'a> {
                 self.float_test(predicate, [operands[0], operands[1]], flags | signaling)
             }
             Kind::Lifetime(op) => return self.lifetime(op, call.site).map(|()| Parts::new()),
+            Kind::TargetOr(&otherwise) => return self.expand(otherwise, call),
             Kind::Integer(kind) => return self.integer_intrinsic(kind, call),
             Kind::Float(kind) => return self.float_intrinsic(kind, call),
             Kind::Vector(kind) => return self.vector_intrinsic(kind, call),
@@ -225,7 +228,10 @@ impl<'a> Lowering<'a> {
             name => name,
         };
         let Some(intrinsic) = self.builder.target.intrinsic(name) else {
-            return self.intrinsic_without_node(site, name);
+            if self.substitute(site, name)? {
+                return Ok(());
+            }
+            return Err(unsupported(format_args!("the intrinsic `{}`", name.escape_ascii())));
         };
         let (operands, ty) = self.operands_and_type(site)?;
         // Projections must follow their node at once, so one that has them is never shared.
@@ -239,23 +245,25 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    /// An intrinsic that the target gives as assembly or as other operations, if at all.
-    fn intrinsic_without_node(&mut self, site: &Site<'_>, name: &[u8]) -> Result<()> {
+    /// Lowers an intrinsic that the target gives as other operations or as assembly, or says that
+    /// it does not.
+    fn substitute(&mut self, site: &Site<'_>, name: &[u8]) -> Result<bool> {
         let target = self.builder.target;
-        let unknown = || unsupported(format_args!("the intrinsic `{}`", name.escape_ascii()));
-        let (operands, ty) = self.operands_and_type(site).map_err(|_| unknown())?;
+        let Ok((operands, ty)) = self.operands_and_type(site) else { return Ok(false) };
         if let Some(restated) = target.restate_intrinsic(&mut self.builder, name, ty, &operands) {
             self.define(site.inst.into(), &[restated]);
-            return Ok(());
+            return Ok(true);
         }
         let results = self.result_types(site.inst)?;
         let types: Vec<Type> = operands.iter().map(|&it| self.builder.ty(it)).collect();
-        let assembly = target.assembly_intrinsic(name, &results, &types).ok_or_else(unknown)?;
+        let Some(assembly) = target.assembly_intrinsic(name, &results, &types) else {
+            return Ok(false);
+        };
         let mut flags = ir::AsmFlags::SIDE_EFFECT;
         flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
         let (template, constraints) =
             (assembly.template.as_bytes(), assembly.constraints.as_bytes());
-        self.inline_asm(site, ir::InlineAsm { template, constraints, flags })
+        self.inline_asm(site, ir::InlineAsm { template, constraints, flags }).map(|()| true)
     }
 
     /// The arguments of a call, and the type of its result if it has just one.

@@ -35,6 +35,8 @@ pub(super) enum Kind {
     IntCompare,
     FloatCompare(Flags),
     Lifetime(Op),
+    /// It is whatever the target puts in its place, or else this.
+    TargetOr(&'static Kind),
     Integer(I),
     Float(F),
     Vector(V),
@@ -97,7 +99,7 @@ pub(super) static INTRINSICS: &[Row] = rows! {
     "bswap" "I:I" Integer(I::SwapBytes);
     "canonicalize" "F:F" Float(F::Canonicalize);
     "ceil" "F:F" Node(Op::Ceil);
-    "clear_cache" ":pp" System(S::Runtime("__clear_cache"));
+    "clear_cache" ":pp" TargetOr(&System(S::Runtime("__clear_cache")));
     "clmul" "I:II" Integer(I::CarrylessMultiply);
     "codeview.annotation" ":*" Nothing;
     "convert.from.fp16" "F:i" Float(F::FromHalfBits);
@@ -206,7 +208,7 @@ pub(super) static INTRINSICS: &[Row] = rows! {
     "ptrmask" "P:Pj" Integer(I::MaskPointer);
     "read_register" "i:d" System(S::ReadRegister);
     "read_volatile_register" "i:d" System(S::ReadRegister);
-    "readsteadycounter" "i:" Constant(0);
+    "readsteadycounter" "i:" TargetOr(&Constant(0));
     "reset.fpenv" ":" System(S::SetState("fesetenv"));
     "reset.fpmode" ":" System(S::SetState("fesetmode"));
     "returnaddress" "p:w" System(S::Frame(Op::ReturnAddress));
@@ -373,7 +375,7 @@ mod tests {
 
     #[test]
     fn rows_are_sorted_and_distinct() {
-        for rows in [INTRINSICS, OPERATORS] {
+        for rows in [OLDER_FORMS, INTRINSICS, OPERATORS] {
             assert!(rows.is_sorted_by(|a, b| a.name < b.name));
         }
     }
