@@ -51,8 +51,8 @@ pub(super) struct FunctionReader<'r> {
     /// Where the bundles of the next call start.
     pub first_bundle: usize,
     last_location: Option<Location>,
-    /// The function's own metadata, until something needs it. Most of it is about aliasing, and
-    /// nothing ever does.
+    /// The function's own metadata, until something needs it. Most of it is about aliasing, which
+    /// only the middle end does.
     unread_metadata: Option<Extent>,
     /// Whether a location or an operand may need that.
     pub uses_metadata: bool,

@@ -47,7 +47,7 @@ const CALL_BRANCH: u64 = 57;
 const FREEZE: u64 = 58;
 const ATOMIC_RMW: u64 = 59;
 
-/// The intrinsic whose metadata operand nothing looks at.
+/// The intrinsic whose metadata operand only the middle end looks at.
 const SCOPE_DECLARATION: &[u8] = b"llvm.experimental.noalias.scope.decl";
 const CONVENTION_MASK: u64 = 0x3ff;
 

@@ -24,7 +24,6 @@ const ASSEMBLY: u64 = 4;
 const SECTION_NAME: u64 = 5;
 const VARIABLE: u64 = 7;
 const FUNCTION: u64 = 8;
-const COLLECTOR_NAME: u64 = 11;
 const COMDAT: u64 = 12;
 const ALIAS: u64 = 14;
 const SOURCE_FILE_NAME: u64 = 16;
@@ -70,7 +69,6 @@ pub(crate) fn open<'a>(bytes: &'a [u8], name: &str) -> Fallible<Module<'a>> {
         module,
         groups: Groups::new(),
         sections: Vec::new(),
-        collectors: Vec::new(),
         definitions: Vec::new(),
     };
     reader.read(extent)?;
@@ -128,7 +126,6 @@ struct ModuleReader<'a> {
     strings: &'a [u8],
     groups: Groups,
     sections: Vec<Bytes<'a>>,
-    collectors: Vec<Bytes<'a>>,
     /// The functions that have bodies, in the order of those.
     definitions: Vec<GlobalId>,
 }
@@ -269,7 +266,6 @@ impl<'a> ModuleReader<'a> {
             SOURCE_FILE_NAME => self.module.source_file_name = string(),
             ASSEMBLY => self.module.assembly = string().into_owned(),
             SECTION_NAME => self.sections.push(string()),
-            COLLECTOR_NAME => self.collectors.push(string()),
             COMDAT => {
                 use ComdatKind::*;
                 let name = self.name(&mut fields)?;
@@ -293,9 +289,7 @@ impl<'a> ModuleReader<'a> {
                         .types
                         .intern(Type::Ptr { address_space: global.address_space })?;
                 }
-                let is_hidden = global.visibility != Visibility::Default
-                    && global.linkage != Linkage::ExternWeak;
-                global.dso_local |= is_hidden || global.linkage.is_local();
+                global.imply_dso_local();
                 self.module.globals.push(global);
             }
             _ => {}
@@ -310,7 +304,7 @@ impl<'a> ModuleReader<'a> {
         let initializer = self.optional_constant(fields.next()?)?;
         global.linkage = linkage(fields.next()?)?;
         global.align = optional_align(fields.next()?)?;
-        global.section = optional_name(&self.sections, fields.next()?)?;
+        global.section = self.section(fields.next()?)?;
         global.visibility = visibility(fields.optional())?;
         global.thread_local = tls_model(fields.optional())?;
         global.unnamed_addr = unnamed_addr(fields.optional())?;
@@ -331,11 +325,7 @@ impl<'a> ModuleReader<'a> {
         })
     }
 
-    fn function(
-        &mut self,
-        global: &mut Global<'a>,
-        mut fields: Fields<'_>,
-    ) -> Fallible<Function<'a>> {
+    fn function(&mut self, global: &mut Global<'a>, mut fields: Fields<'_>) -> Fallible<Function> {
         if self.module.types.signature(global.value_type).is_none() {
             return Err(malformed("a function does not have a function type"));
         }
@@ -346,9 +336,9 @@ impl<'a> ModuleReader<'a> {
         global.linkage = linkage(fields.next()?)?;
         let attributes = fields.choose(&self.bitcode.attribute_lists)?;
         global.align = optional_align(fields.next()?)?;
-        global.section = optional_name(&self.sections, fields.next()?)?;
+        global.section = self.section(fields.next()?)?;
         global.visibility = visibility(fields.next()?)?;
-        let collector = optional_name(&self.collectors, fields.optional())?;
+        let _collector = fields.optional();
         global.unnamed_addr = unnamed_addr(fields.optional())?;
         let prologue = self.optional_constant(fields.optional())?;
         let _dll_storage = fields.optional();
@@ -363,7 +353,6 @@ impl<'a> ModuleReader<'a> {
             personality,
             prefix,
             prologue,
-            collector,
             ..Function::default()
         })
     }
@@ -374,7 +363,7 @@ impl<'a> ModuleReader<'a> {
         code: u64,
         global: &mut Global<'a>,
         mut fields: Fields<'_>,
-    ) -> Fallible<GlobalKind<'a>> {
+    ) -> Fallible<GlobalKind> {
         global.address_space = fields.next()? as u32;
         let target = self.bitcode.numbering.expect_constant(fields.next()?)?;
         global.linkage = linkage(fields.next()?)?;
@@ -408,19 +397,19 @@ impl<'a> ModuleReader<'a> {
             .transpose()
     }
 
+    fn section(&self, field: u64) -> Fallible<Option<Bytes<'a>>> {
+        let name = |index: u64| {
+            self.sections.get(index as usize).cloned().ok_or_else(|| malformed("an undefined name"))
+        };
+        field.checked_sub(1).map(name).transpose()
+    }
+
     fn comdat(&self, field: u64) -> Fallible<Option<ComdatId>> {
         if field > self.module.comdats.len() as u64 {
             return Err(malformed("an undefined comdat"));
         }
         Ok(field.checked_sub(1).map(|index| ComdatId::new(index as usize)))
     }
-}
-
-fn optional_name<'a>(names: &[Bytes<'a>], field: u64) -> Fallible<Option<Bytes<'a>>> {
-    let name = |index: u64| {
-        names.get(index as usize).cloned().ok_or_else(|| malformed("an undefined name"))
-    };
-    field.checked_sub(1).map(name).transpose()
 }
 
 /// The alignment whose logarithm is one less than `field`, or none for zero.

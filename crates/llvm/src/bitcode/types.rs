@@ -84,7 +84,7 @@ impl Bitcode<'_> {
                 params: list(fields)?,
             }),
             X86_MMX => Type::Vector { element: TypeId::I64, len: 1 },
-            X86_AMX => Type::Unsupported("x86_amx"),
+            X86_AMX => Type::Unsupported("`x86_amx`"),
             TARGET_EXTENSION => Type::Unsupported("a target extension type"),
             _ => return Err(malformed("an unknown kind of type")),
         })

@@ -1,6 +1,6 @@
 //! Attributes of functions, calls, results and parameters, decoded into flags and fields.
 //!
-//! Attributes that cannot affect the generated code are dropped.
+//! Some hints have a flag only so that text may spell them; the others are dropped.
 
 use super::{Align, List, TypeId};
 
@@ -230,12 +230,6 @@ pub struct AttributeList {
 }
 
 impl AttributeList {
-    /// A number shared by the functions of a module that share their [`FunctionAttributes`], by
-    /// which to cache what is derived from those.
-    pub fn function_key(self) -> u32 {
-        self.function
-    }
-
     #[inline]
     pub(crate) fn view<'a>(
         self,

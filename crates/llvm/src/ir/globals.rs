@@ -156,7 +156,7 @@ calling_conventions! {
 pub struct Global<'a> {
     /// Empty for an unnamed global such as `@0`. A leading byte 1 asks for no mangling.
     pub name: Bytes<'a>,
-    pub kind: GlobalKind<'a>,
+    pub kind: GlobalKind,
     /// The type of the contents: a function type for a function.
     pub value_type: TypeId,
     /// The type of the global as an operand: a pointer into its address space.
@@ -179,9 +179,9 @@ pub struct Global<'a> {
 
 /// What is particular to each kind of global. All values are globals or module constants.
 #[derive(Clone, Debug)]
-pub enum GlobalKind<'a> {
+pub enum GlobalKind {
     Variable(Variable),
-    Function(Function<'a>),
+    Function(Function),
     Alias { aliasee: Value },
     IFunc { resolver: Value },
 }
@@ -203,14 +203,12 @@ pub struct Variable {
 /// Text may call an intrinsic without declaring it. It is then declared as `void ()` with no
 /// attributes, so take an intrinsic's signature from the call.
 #[derive(Clone, Debug, Default)]
-pub struct Function<'a> {
+pub struct Function {
     pub convention: CallingConvention,
     pub attributes: AttributeList,
     pub personality: Option<Value>,
     pub prefix: Option<Value>,
     pub prologue: Option<Value>,
-    /// The name of the garbage collection strategy.
-    pub collector: Option<Bytes<'a>>,
     /// Where the body is in the input, if the function has one.
     pub(crate) body: Option<BodyExtent>,
     /// The blocks whose addresses are taken anywhere in the module, in order.
@@ -224,7 +222,7 @@ pub(crate) struct BodyExtent {
     pub end: usize,
 }
 
-impl Function<'_> {
+impl Function {
     /// Whether the function is defined.
     pub fn has_body(&self) -> bool {
         self.body.is_some()
@@ -238,7 +236,7 @@ impl Function<'_> {
 
 impl<'a> Global<'a> {
     /// An external global in address space 0, for a reader to fill in.
-    pub(crate) fn new(name: Bytes<'a>, value_type: TypeId, kind: GlobalKind<'a>) -> Self {
+    pub(crate) fn new(name: Bytes<'a>, value_type: TypeId, kind: GlobalKind) -> Self {
         Self {
             name,
             kind,
@@ -257,9 +255,16 @@ impl<'a> Global<'a> {
         }
     }
 
+    /// Sets `dso_local` if the linkage or the visibility implies it.
+    pub(crate) fn imply_dso_local(&mut self) {
+        let is_hidden =
+            self.visibility != Visibility::Default && self.linkage != Linkage::ExternWeak;
+        self.dso_local |= is_hidden || self.linkage.is_local();
+    }
+
     /// What is particular to the function, if the global is one.
     #[inline]
-    pub fn as_function(&self) -> Option<&Function<'a>> {
+    pub fn as_function(&self) -> Option<&Function> {
         match &self.kind {
             GlobalKind::Function(function) => Some(function),
             _ => None,

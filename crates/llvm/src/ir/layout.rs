@@ -58,7 +58,6 @@ impl Alignments {
 struct PointerLayout {
     address_space: u32,
     bits: u32,
-    index_bits: u32,
     alignments: Alignments,
 }
 
@@ -81,12 +80,6 @@ pub struct DataLayout {
 
 impl Default for DataLayout {
     fn default() -> Self {
-        let pointer = |address_space, bits: u32| PointerLayout {
-            address_space,
-            bits,
-            index_bits: bits,
-            alignments: Alignments::natural(bits.into()),
-        };
         Self {
             big_endian: false,
             integers: [8, 16, 32, 64, 128]
@@ -94,7 +87,11 @@ impl Default for DataLayout {
                 .into(),
             floats: Vec::new(),
             vectors: Vec::new(),
-            pointers: vec![pointer(0, 64)],
+            pointers: vec![PointerLayout {
+                address_space: 0,
+                bits: 64,
+                alignments: Alignments::natural(64),
+            }],
             aggregates: Alignments { abi: Align::ONE, preferred: Align::natural(64) },
         }
     }
@@ -137,8 +134,7 @@ impl DataLayout {
         if !(1..=bits).contains(&index_bits) || bits > limits::INTEGER_BITS {
             return None;
         }
-        let layout =
-            PointerLayout { address_space, bits, index_bits, alignments: alignments(rest)? };
+        let layout = PointerLayout { address_space, bits, alignments: alignments(rest)? };
         match self.pointers.iter_mut().find(|known| known.address_space == address_space) {
             Some(known) => *known = layout,
             None => self.pointers.push(layout),
@@ -154,11 +150,6 @@ impl DataLayout {
     /// The width of a pointer.
     pub fn pointer_bits(&self, address_space: u32) -> u32 {
         self.pointer(address_space).bits
-    }
-
-    /// The width in which `getelementptr` computes offsets, which is also that of an address.
-    pub fn index_bits(&self, address_space: u32) -> u32 {
-        self.pointer(address_space).index_bits
     }
 
     pub(crate) fn pointer_alignments(&self, address_space: u32) -> Alignments {

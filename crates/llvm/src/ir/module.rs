@@ -72,15 +72,10 @@ impl<'a> Module<'a> {
     }
 
     /// The functions that have a body, in the order written.
-    pub fn definitions(&self) -> impl Iterator<Item = (GlobalId, &Function<'a>)> {
+    pub fn definitions(&self) -> impl Iterator<Item = (GlobalId, &Function)> {
         let functions =
             self.globals.iter().filter_map(|(id, global)| Some((id, global.as_function()?)));
         functions.filter(|(_, function)| function.has_body())
-    }
-
-    /// The number of module constants, which bounds [`ValueKind::ModuleConstant`].
-    pub fn constant_count(&self) -> usize {
-        self.constants.entries.len()
     }
 
     /// The module constant that `value` is; `None` for a global or anything in a body.

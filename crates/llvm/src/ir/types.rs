@@ -352,11 +352,6 @@ impl Types {
         Ok(Layout { offsets: offsets.into(), ..Layout::new(bits, alignments) })
     }
 
-    /// The number of types so far. It grows while bodies are read from text.
-    pub fn count(&self) -> usize {
-        self.settled.len() + self.recent.count()
-    }
-
     /// The module's data layout.
     pub fn data_layout(&self) -> &DataLayout {
         &self.data_layout

@@ -109,7 +109,7 @@ impl<'a> Lowering<'a> {
             let prepared = self.prepare_recorded(&site, None)?;
             let node = self.builder.call_node(Op::Call, prepared.call, &prepared.operands);
             let node = self.builder.add(node);
-            self.receive_recorded(&site, node, (prepared.result_address, prepared.error_slot))?;
+            self.receive_recorded(&site, node, prepared.result_address, prepared.error_slot)?;
             return Ok(Outcome::Continues);
         }
         let mut prepared = self.prepare_call(&site)?;
@@ -196,7 +196,7 @@ impl<'a> Lowering<'a> {
             cold: site.has(FunctionFlags::COLD),
             no_tail: self.body[site.inst].flags.contains(ir::Flags::NO_TAIL),
             no_duplicate: site.has(FunctionFlags::NO_DUPLICATE | FunctionFlags::CONVERGENT),
-            inlining: super::symbols::inlining(site.own.function.flags),
+            inlining: super::function_info::inlining(site.own.function.flags),
             no_write: !site.writes_memory() && result_address.is_none(),
             untracked: site.has(FunctionFlags::NO_CF_CHECK),
             behavior: match self.builder.module.options.middle_end {

@@ -38,7 +38,7 @@ impl Lowering<'_> {
         let node = self.builder.terminate(node, &edges);
         self.builder.begin_block(returned);
         if is_recorded {
-            self.receive_recorded(&site, node, (prepared.result_address, prepared.error_slot))?;
+            self.receive_recorded(&site, node, prepared.result_address, prepared.error_slot)?;
         } else {
             self.receive_results(&site, node, prepared.result_address, prepared.error_slot);
         }

@@ -74,7 +74,7 @@ pub(super) struct Lowering<'a> {
     pub body: &'a Body,
     pub map: &'a ModuleMap,
     pub id: GlobalId,
-    pub function: &'a ir::Function<'a>,
+    pub function: &'a ir::Function,
     pub signature: &'a ir::Signature,
     pub attributes: Attributes<'a>,
     pub builder: Builder<'a>,
@@ -228,15 +228,15 @@ impl<'a> Lowering<'a> {
             _ if inst.op.is_terminator() => {
                 return self.terminator(id).map(|()| Outcome::EndsBlock);
             }
-            _ => return self.general_instruction(id).map(|()| Outcome::Continues),
+            _ => return self.rarer_instruction(id).map(|()| Outcome::Continues),
         };
         self.set(id, value);
         Ok(Outcome::Continues)
     }
 
-    /// Lowers a rarer instruction that has no result, or one that may be an aggregate.
+    /// Lowers an instruction that has no result, or one that may be an aggregate.
     #[inline(never)]
-    fn general_instruction(&mut self, id: InstId) -> Result<()> {
+    fn rarer_instruction(&mut self, id: InstId) -> Result<()> {
         use ir::Op::*;
         match self.body[id].op {
             Select { condition, if_true, if_false } => {
@@ -256,7 +256,7 @@ impl<'a> Lowering<'a> {
                 self.fence(id, ordering);
                 Ok(())
             }
-            _ => Ok(()),
+            _ => unreachable!("the commoner instructions are lowered by the caller"),
         }
     }
 }

@@ -6,7 +6,7 @@ use sedge_dag::{Access, Flags, Node, Op, Result, SlotData, Type, Value};
 use smallvec::SmallVec;
 
 use super::function::Lowering;
-use super::symbols::number_attribute;
+use super::function_info::number_attribute;
 use super::{atomics, invalid, unsupported};
 use crate::ir::{self, Align, BlockId, FunctionFlags, InstId, Ordering, TypeId};
 use crate::limits;

@@ -369,7 +369,8 @@ impl<'a> Lowering<'a> {
         &mut self,
         site: &Site<'_>,
         node: Value,
-        (result_address, error_slot): (Option<Value>, Option<Value>),
+        result_address: Option<Value>,
+        error_slot: Option<Value>,
     ) -> Result<()> {
         match self.callee(site.call) {
             Callee::Runtime(Intrinsic::Statepoint) => {

@@ -1,28 +1,24 @@
-//! The module apart from its bodies: symbols, their linkage and definitions, and the module's flags.
+//! The module apart from its bodies: symbols, with their linkage and definitions.
 
 use std::cell::Cell;
 
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use sedge_dag::module::{
-    ClearedRegisters, CodeModel, Comdat, ComdatData, Cpu, CpuData, Definition, FramePointer,
-    Freedom, FunctionInfo, Inlining, Linkage, Options, Signing, StackGuard, StackProtector,
-    Structor, SymbolData, TlsModel, Visibility,
+    CodeModel, Comdat, ComdatData, Cpu, Definition, Freedom, Linkage, Structor, SymbolData,
+    TlsModel, Visibility,
 };
 use sedge_dag::{Error, Module, Result, Symbol};
 
 use super::data::Constants;
+use super::options::options;
 use super::{
     Callee, MappedGlobal, ModuleMap, Settings, debug, intrinsics, invalid, library, unsupported,
 };
-use crate::ir::{self, Constant, FunctionAttributes, FunctionFlags, Global, GlobalId, GlobalKind};
+use crate::ir::{self, Constant, FunctionFlags, Global, GlobalId, GlobalKind};
 
 /// Under the medium code model, variables larger than this are far unless the module says otherwise.
 const LARGE_DATA_THRESHOLD: u64 = 65536;
-/// The stack is probed once a page unless a function says otherwise.
-const PROBE_INTERVAL: u32 = 4096;
-/// What `"stackrealign"` aligns the stack to.
-const REALIGNED_STACK: u32 = 16;
 /// A variable that states no alignment and is larger than this is aligned to it, for vector code.
 const WIDE_ACCESS: u64 = 16;
 
@@ -51,57 +47,21 @@ pub fn lower_module(source: &ir::Module<'_>, settings: &Settings) -> Result<(Mod
     };
     lowering.declare()?;
     for (id, global) in source.globals.iter() {
-        lowering.define(id, global).map_err(|error| naming(global, error))?;
+        lowering.define(id, global).map_err(|error| in_global(global, error))?;
     }
     let ModuleLowering { mut module, mut map, .. } = lowering;
     map.debug = debug::describe(source, &mut module);
     Ok((module, map))
 }
 
-fn naming(global: &Global<'_>, error: Error) -> Error {
+/// `error`, with the name of the global in which it lies.
+fn in_global(global: &Global<'_>, error: Error) -> Error {
     let name = global.display_name();
     match error {
         Error::Unsupported(what) => unsupported(format_args!("{what}, in `@{name}`")),
         Error::Invalid(what) => invalid(format_args!("in `@{name}`: {what}")),
         internal => internal,
     }
-}
-
-fn options(source: &ir::Module<'_>, settings: &Settings) -> Result<Options> {
-    let is_set = |key| source.int_flag(key).is_some_and(|value| value != 0);
-    let mut options = settings.options.clone();
-    options.executable |= !options.position_independent || is_set("PIE Level");
-    options.bind_runtime_eagerly |= is_set("RtLibUseGOT");
-    options.protect_branches |=
-        is_set("cf-protection-branch") || is_set("branch-target-enforcement");
-    options.protect_returns |= is_set("cf-protection-return") || is_set("sign-return-address");
-    let stack_align =
-        source.int_flag("override-stack-alignment").and_then(|bytes| u32::try_from(bytes).ok());
-    options.stack_align =
-        options.stack_align.or(stack_align.filter(|bytes| bytes.is_power_of_two()));
-    let text = |key| source.flag(key).map_or(&[][..], |flag| flag.text());
-    if options.abi.is_empty() {
-        options.abi = String::from_utf8_lossy(text("target-abi")).into_owned();
-    }
-    if is_set("kcfi") {
-        return Err(unsupported("the type checks of the module flag `kcfi`"));
-    }
-    options.stack_guard = StackGuard {
-        is_global: text("stack-protector-guard") == b"global",
-        register: text("stack-protector-guard-reg").into(),
-        offset: source.int_flag("stack-protector-guard-offset").map(|offset| offset as i32),
-        symbol: None,
-    };
-    options.code_model = match (settings.code_model, source.int_flag("Code Model")) {
-        (Some(chosen), _) => chosen,
-        (None, None) => options.code_model,
-        (None, Some(0 | 1)) => CodeModel::Small,
-        (None, Some(2)) => CodeModel::Kernel,
-        (None, Some(3)) => CodeModel::Medium,
-        (None, Some(4)) => CodeModel::Large,
-        (None, Some(other)) => return Err(invalid(format_args!("there is no code model {other}"))),
-    };
-    Ok(options)
 }
 
 /// The name in the object file. A leading byte 1 only says that nothing is to be added to it.
@@ -116,31 +76,14 @@ fn is_emitted(global: &Global<'_>) -> bool {
         && global.section.as_deref() != Some(b"llvm.metadata")
 }
 
-/// What the attributes of a function or of a call ask of the inliner.
-pub(super) fn inlining(flags: FunctionFlags) -> Inlining {
-    match flags {
-        _ if flags.contains(FunctionFlags::NO_INLINE) => Inlining::Never,
-        _ if flags.contains(FunctionFlags::ALWAYS_INLINE) => Inlining::Always,
-        _ if flags.contains(FunctionFlags::INLINE_HINT) => Inlining::Hinted,
-        _ => Inlining::Usual,
-    }
-}
-
-/// The value of a string attribute that is a number.
-pub(super) fn number_attribute(attributes: &FunctionAttributes, key: &str) -> Option<u32> {
-    str::from_utf8(attributes.string(key)?).ok()?.parse().ok()
-}
-
-/// The attributes that say which instructions a function may use.
-const CPU_ATTRIBUTES: [&str; 3] = ["target-cpu", "target-features", "use-soft-float"];
-
-struct ModuleLowering<'a> {
-    source: &'a ir::Module<'a>,
-    settings: &'a Settings,
-    module: Module,
-    map: ModuleMap,
-    /// By the values of [`CPU_ATTRIBUTES`].
-    cpus: HashMap<[Option<&'a [u8]>; 3], Cpu>,
+/// A module that is being lowered.
+pub(super) struct ModuleLowering<'a> {
+    pub source: &'a ir::Module<'a>,
+    pub settings: &'a Settings,
+    pub module: Module,
+    pub map: ModuleMap,
+    /// By the values of the attributes that choose a processor.
+    pub cpus: HashMap<[Option<&'a [u8]>; 3], Cpu>,
     /// Whether a definition that is not local may give way to one that means something else.
     is_interposing: bool,
     initializer_bytes: Cell<u64>,
@@ -343,7 +286,7 @@ impl<'a> ModuleLowering<'a> {
         }
     }
 
-    fn constants(&self) -> Constants<'_> {
+    pub fn constants(&self) -> Constants<'_> {
         Constants { source: self.source, map: &self.map, spent: &self.initializer_bytes }
     }
 
@@ -445,107 +388,5 @@ impl<'a> ModuleLowering<'a> {
             function,
             key,
         }))
-    }
-
-    fn function_info(&mut self, id: GlobalId, function: &ir::Function<'_>) -> Result<FunctionInfo> {
-        let attributes = self.source.attributes(function.attributes).function;
-        let has = |flags| attributes.flags.intersects(flags);
-        let cpu = self.cpu(CPU_ATTRIBUTES.map(|key| attributes.string(key)));
-        let constants = self.constants();
-        let data = |value: Option<ir::Value>| value.map(|value| constants.data(value)).transpose();
-        let probe_interval =
-            || number_attribute(attributes, "stack-probe-size").filter(|&bytes| bytes > 0);
-        let realigned = attributes.string("stackrealign").map(|_| REALIGNED_STACK);
-        let patchable = |key| {
-            u16::try_from(number_attribute(attributes, key).unwrap_or(0))
-                .map_err(|_| unsupported(format_args!("a `{key}` of 65,536 or more")))
-        };
-        Ok(FunctionInfo {
-            cpu,
-            personality: function
-                .personality
-                .map_or(Ok(None), |value| constants.optional_symbol(value))?,
-            prefix: data(function.prefix)?,
-            prologue: data(function.prologue)?,
-            labels: function
-                .address_taken
-                .iter()
-                .map(|&block| self.map.label(id, block))
-                .collect::<Result<_>>()?,
-            frame_pointer: match attributes.string("frame-pointer") {
-                Some(b"all" | b"reserved") => FramePointer::All,
-                Some(b"non-leaf" | b"non-leaf-no-reserve") => FramePointer::NonLeaf,
-                Some(_) => FramePointer::None,
-                None => self.settings.frame_pointer.unwrap_or_default(),
-            },
-            stack_protector: match (
-                has(FunctionFlags::SSP_REQ),
-                has(FunctionFlags::SSP | FunctionFlags::SSP_STRONG),
-            ) {
-                (true, _) => StackProtector::Always,
-                (false, true) => StackProtector::IfGuarded,
-                (false, false) => StackProtector::Never,
-            },
-            probe_interval: attributes
-                .string("probe-stack")
-                .map(|_| probe_interval().unwrap_or(PROBE_INTERVAL)),
-            realign_stack: attributes
-                .stack_align
-                .map(|align| align.bytes().min(1 << 31) as u32)
-                .max(realigned),
-            optimize_size: has(FunctionFlags::OPT_SIZE | FunctionFlags::MIN_SIZE),
-            minimize_size: has(FunctionFlags::MIN_SIZE),
-            is_cold: has(FunctionFlags::COLD),
-            inlining: inlining(attributes.flags),
-            no_tail_calls: attributes.string("disable-tail-calls") == Some(b"true"),
-            is_float_strict: has(FunctionFlags::STRICT_FP),
-            is_unoptimized: has(FunctionFlags::OPT_NONE),
-            is_naked: has(FunctionFlags::NAKED),
-            no_red_zone: has(FunctionFlags::NO_RED_ZONE),
-            no_jump_tables: attributes.string("no-jump-tables") == Some(b"true"),
-            no_implicit_float: has(FunctionFlags::NO_IMPLICIT_FLOAT),
-            is_untracked: has(FunctionFlags::NO_CF_CHECK),
-            marks_branch_targets: attributes
-                .string("branch-target-enforcement")
-                .is_some_and(|it| it != b"false"),
-            signing: match attributes.string("sign-return-address") {
-                None | Some(b"none") => Signing::Never,
-                _ if attributes.string("sign-return-address-key") == Some(b"b_key") => {
-                    return Err(unsupported("signing return addresses with the B key"));
-                }
-                Some(b"all") => Signing::Always,
-                Some(_) => Signing::IfSaved,
-            },
-            patchable_prefix: patchable("patchable-function-prefix")?,
-            patchable_entry: patchable("patchable-function-entry")?,
-            is_redirectable: attributes.string("patchable-function").is_some(),
-            preserves_registers: attributes.string("no_caller_saved_registers").is_some(),
-            traces_entry: attributes.string("fentry-call") == Some(b"true"),
-            returns_by_thunk: has(FunctionFlags::RETURN_THUNK_EXTERN),
-            cleared_registers: match attributes.string("zero-call-used-regs") {
-                None | Some(b"skip") => ClearedRegisters::None,
-                Some(kind) if kind.ends_with(b"-gpr") || kind.ends_with(b"-gpr-arg") => {
-                    ClearedRegisters::Integer
-                }
-                Some(_) => ClearedRegisters::All,
-            },
-            needs_unwind_table: has(FunctionFlags::UNWIND_TABLE)
-                || !has(FunctionFlags::NO_UNWIND)
-                || function.personality.is_some(),
-            source: Default::default(),
-        })
-    }
-
-    fn cpu(&mut self, key @ [name, features, soft_float]: [Option<&'a [u8]>; 3]) -> Cpu {
-        *self.cpus.entry(key).or_insert_with(|| {
-            let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-            let soft_float = (soft_float == Some(b"true")).then(|| "+soft-float".to_owned());
-            let features = [features.map(text), soft_float, Some(self.settings.features.clone())];
-            let features = features.into_iter().flatten();
-            self.module.cpus.push(CpuData {
-                name: name.map(text).or_else(|| self.settings.cpu.clone()).unwrap_or_default(),
-                features: features.filter(|list| !list.is_empty()).collect::<Vec<_>>().join(","),
-            })
-        })
     }
 }

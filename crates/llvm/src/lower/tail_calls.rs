@@ -2,7 +2,7 @@
 //!
 //! Whether such a call can really be a jump is for the target to say, from the two signatures.
 
-use sedge_dag::{Extension, Result, Type};
+use sedge_dag::{AbiValue, Extension, Result, Type};
 
 use super::calls::{Prepared, Site};
 use super::function::Lowering;
@@ -45,22 +45,7 @@ impl Lowering<'_> {
                     promised == Extension::None || promised == extension(site.result_flags());
                 Ok(is_kept && self.allows_tail_calls())
             }
-            // A result that is left in a register does no harm, unlike one on the x87 stack.
-            Some(Returned::Nothing)
-                if matches!(
-                    results[..],
-                    [] | [sedge_dag::AbiValue {
-                        ty: Type::I1
-                            | Type::I8
-                            | Type::I16
-                            | Type::I32
-                            | Type::I64
-                            | Type::F32
-                            | Type::F64,
-                        ..
-                    }]
-                ) && self.allows_tail_calls() =>
-            {
+            Some(Returned::Nothing) if may_be_ignored(results) && self.allows_tail_calls() => {
                 results.clear();
                 Ok(true)
             }
@@ -116,6 +101,14 @@ impl Lowering<'_> {
         });
         *self.allows_tail_calls.insert(allows)
     }
+}
+
+/// Whether a caller that expects nothing can be left with `results`. One in a plain register does
+/// no harm, unlike one that has to be popped from a stack of registers.
+fn may_be_ignored(results: &[AbiValue]) -> bool {
+    const PLAIN: [Type; 7] =
+        [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64, Type::F32, Type::F64];
+    results.len() <= 1 && results.iter().all(|result| PLAIN.contains(&result.ty))
 }
 
 /// What a function returns after a call.

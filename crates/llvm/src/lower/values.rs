@@ -1,10 +1,9 @@
 //! The types and nodes of operands that are not aggregates.
 
 use cranelift_entity::EntityRef;
-use sedge_dag::{Facts, FloatFormat, Node, Op, Result, Type, Value};
+use sedge_dag::{Facts, Flags, FloatFormat, Node, Op, Result, Type, Value};
 use smallvec::SmallVec;
 
-use super::arithmetic::node_flags;
 use super::function::Lowering;
 use super::{invalid, unsupported};
 use crate::ir::{
@@ -138,7 +137,7 @@ impl Lowering<'_> {
         source_type: TypeId,
         ty: Type,
     ) -> Result<Value> {
-        let no_flags = node_flags(ir::Flags::empty());
+        let no_flags = Flags::empty();
         Ok(match constant {
             Constant::WideInt(words) => self.builder.wide_int(ty, words, 0),
             Constant::Data(bytes) => {

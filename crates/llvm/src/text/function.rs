@@ -117,7 +117,7 @@ impl<'a> Text<'a> {
         body.address_taken.extend_from_slice(&data.address_taken);
         let lexer = Lexer::new(self.input, self.parameter_lists[&function]);
         let parser = Parser { lexer, text: self, types: &module.types, body, depth: 0 };
-        // An instruction takes more bytes than this, so its number fits.
+        // Few instructions take under 16 bytes, so nearly all numbers fit; the others go by name.
         let locals = Locals { by_number: vec![0; data.body_size() / 16], ..Locals::default() };
         let mut reader = FunctionParser { parser, module, locals };
         reader.header(data.body.map_or(0, |extent| extent.start))?;

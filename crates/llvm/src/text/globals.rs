@@ -50,9 +50,7 @@ impl<'a> Parser<'_, 'a> {
         let global = &mut parsed.global;
         global.pointer_type =
             self.types.intern(Type::Ptr { address_space: global.address_space })?;
-        let is_hidden =
-            global.visibility != Visibility::Default && global.linkage != Linkage::ExternWeak;
-        global.dso_local |= is_hidden || global.linkage.is_local();
+        global.imply_dso_local();
         Ok(parsed)
     }
 
@@ -189,11 +187,7 @@ impl<'a> Parser<'_, 'a> {
         Ok(target)
     }
 
-    fn function(
-        &mut self,
-        item: &Item<'a>,
-        parsed: &mut ParsedGlobal<'a>,
-    ) -> Fallible<Function<'a>> {
+    fn function(&mut self, item: &Item<'a>, parsed: &mut ParsedGlobal<'a>) -> Fallible<Function> {
         while self.lexer.token.kind == Kind::Named(b'!') {
             self.attachment()?;
         }
@@ -217,7 +211,7 @@ impl<'a> Parser<'_, 'a> {
         let mut written = WrittenAttributes::default();
         loop {
             if self.lexer.eat_word("gc") {
-                function.collector = Some(self.lexer.string()?);
+                self.lexer.string()?;
             } else if self.lexer.eat_word("prefix") {
                 function.prefix = Some(self.typed_constant()?.0);
             } else if self.lexer.eat_word("prologue") {

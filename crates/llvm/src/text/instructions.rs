@@ -359,13 +359,15 @@ impl FunctionParser<'_, '_> {
         Ok(List::since(first, &self.parser.body.bundles))
     }
 
-    /// `label %block`, after the given word or, if that is empty, after a comma.
+    /// `, label %block`.
+    fn next_label(&mut self) -> Fallible<BlockId> {
+        self.parser.lexer.expect(b',')?;
+        self.label()
+    }
+
+    /// `word label %block`.
     fn label_after(&mut self, word: &str) -> Fallible<BlockId> {
-        if word.is_empty() {
-            self.parser.lexer.expect(b',')
-        } else {
-            self.parser.lexer.expect_word(word)
-        }?;
+        self.parser.lexer.expect_word(word)?;
         self.label()
     }
 
@@ -388,8 +390,8 @@ impl FunctionParser<'_, '_> {
         let op = match word {
             b"br" if self.parser.lexer.word() == b"label" => Op::Br(self.label()?),
             b"br" => {
-                let (condition, if_true) = (self.typed_value()?.0, self.label_after("")?);
-                Op::CondBr { condition, if_true, if_false: self.label_after("")? }
+                let (condition, if_true) = (self.typed_value()?.0, self.next_label()?);
+                Op::CondBr { condition, if_true, if_false: self.next_label()? }
             }
             b"ret" => match self.parser.ty()? {
                 TypeId::VOID => Op::Ret(None),
@@ -420,12 +422,11 @@ impl FunctionParser<'_, '_> {
     }
 
     fn switch(&mut self) -> Fallible<Op> {
-        let (value, default) = (self.typed_value()?.0, self.label_after("")?);
+        let (value, default) = (self.typed_value()?.0, self.next_label()?);
         self.parser.lexer.expect(b'[')?;
         let start = self.parser.body.cases.len();
         while !self.parser.lexer.eat(b']') {
-            let case =
-                Case { value: self.parser.typed_constant()?.0, block: self.label_after("")? };
+            let case = Case { value: self.parser.typed_constant()?.0, block: self.next_label()? };
             self.parser.body.cases.push(case);
         }
         Ok(Op::Switch { value, default, cases: List::since(start, &self.parser.body.cases) })

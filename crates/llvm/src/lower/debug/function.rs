@@ -13,6 +13,11 @@ use crate::ir::{
 };
 use crate::lower::function::Lowering;
 
+/// Once more parts of a variable than this have homes, nothing further is noted of it.
+const MAX_HOMES: usize = 64;
+/// The most values of one expression that are read.
+const MAX_INPUTS: usize = 64;
+
 /// A scope or a variable, with the call that it was inlined at.
 type Instance = (MetadataId, MetadataRef);
 
@@ -181,9 +186,9 @@ impl<'a> Lowering<'a> {
             _ => steps,
         };
         let homes = self.state.debug.homes.get(&variable);
-        if homes
-            .is_some_and(|homes| homes.len() > 64 || homes.iter().any(|it| it.overlaps(fragment)))
-        {
+        if homes.is_some_and(|homes| {
+            homes.len() > MAX_HOMES || homes.iter().any(|it| it.overlaps(fragment))
+        }) {
             return None;
         }
         let map = &mut self.builder.graph.source;
@@ -217,7 +222,7 @@ impl<'a> Lowering<'a> {
         let inputs: SmallVec<[_; 2]> = match value.map(ir::Value::kind) {
             Some(ValueKind::Metadata(node)) => match nodes.get(Some(node)) {
                 Metadata::Tuple(values @ [_, ..]) => {
-                    values.iter().take(64).map(|&it| wrapped(it)).collect()
+                    values.iter().take(MAX_INPUTS).map(|&it| wrapped(it)).collect()
                 }
                 _ => [wrapped(Some(node))].into_iter().collect(),
             },
