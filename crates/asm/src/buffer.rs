@@ -123,7 +123,8 @@ impl Buffer {
         self.first_bytes(&[0; 8], usize::from(relocation.size));
     }
 
-    /// Appends a branch. It takes its longest form unless `target` is a label or a local name.
+    /// Appends a branch. It takes its longest form unless `target` is a label or a local name in
+    /// the same section.
     #[inline]
     pub fn branch(&mut self, branch: Branch, target: Target) {
         self.gap(GapKind::Branch { branch, target });

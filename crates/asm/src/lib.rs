@@ -13,6 +13,8 @@ mod listing;
 mod output;
 pub mod parse;
 mod relax;
+#[cfg(test)]
+mod toy;
 
 pub use architecture::{Architecture, Branch, BranchForm, Formula, FrameRules, Relocation};
 pub use bits::Bits;

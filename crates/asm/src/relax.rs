@@ -200,7 +200,7 @@ impl Stream {
         &self,
         earlier: &[Stream],
         labels: Labels,
-        target: &Architecture,
+        architecture: &Architecture,
     ) -> Result<Chunk> {
         let mut bytes = vec![0; self.bytes.len() + self.shifts[self.gaps.len()] as usize];
         let shifted = |&(gaps, fixup): &(u32, Fixup)| Fixup {
@@ -232,7 +232,7 @@ impl Stream {
                     (form.write)(branch.code, distance as i32, hole);
                 }
                 GapKind::Padding { fill: Some(fill), .. } => hole.fill(fill),
-                GapKind::Padding { fill: None, .. } => (target.fill_with_nops)(hole),
+                GapKind::Padding { fill: None, .. } => (architecture.fill_with_nops)(hole),
                 GapKind::Distance { from, to } => {
                     store_leb128(hole, self.distance(from, to, earlier, labels));
                 }
@@ -272,7 +272,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{Buffer, Code, Formula, FrameRules, Output, Relocation};
+    use crate::toy::TOY;
+    use crate::{Buffer, Code, Formula, Output, Relocation};
 
     const NEAR: Relocation = Relocation::new(1, 1, Formula::Relative);
     const FAR: Relocation = Relocation::new(2, 4, Formula::Relative);
@@ -300,42 +301,10 @@ mod tests {
         },
     ];
 
-    static MACHINE: Architecture = Architecture {
-        elf_machine: 0,
-        absolute: [FAR; 4],
-        relative: [FAR; 4],
-        differences: None,
-        store: Relocation::store,
-        relative_to_stub: FAR,
-        stub_suffix: "",
-        adapt_assembly: <[u8]>::to_vec,
-        thread_local_offset: Some((Relocation::new(0, 8, Formula::Absolute), "")),
-        preamble: "",
-        code_mark: None,
-        least_function_align: 1,
-        alternate_syntax: "",
-        fill_with_nops: |bytes| bytes.fill(0x90),
-        nop: &[0x90],
-        function_align: 1,
-        frames: FrameRules {
-            code_alignment: 1,
-            data_alignment: 1,
-            return_address: 0,
-            initial: &[],
-            section_type: 0,
-        },
-        far_section_flag: 0,
-        protection_property: 0,
-        stub: &[],
-        caller: &[],
-        descriptor_resolver: &[],
-        cache_routine: None,
-    };
-
     /// Assembles blocks, each an alignment, a jump to some block and a number of plain bytes, and
     /// checks where they lie and where the jumps lead.
     fn assemble_and_check(blocks: &[(u8, usize, usize)]) -> Code {
-        let mut buffer = Buffer::new(&MACHINE);
+        let mut buffer = Buffer::new(&TOY);
         let labels: Vec<Label> = blocks.iter().map(|_| buffer.new_label()).collect();
         for (&(log2, destination, size), &label) in blocks.iter().zip(&labels) {
             buffer.align(log2);
@@ -376,7 +345,7 @@ mod tests {
 
     #[test]
     fn a_distance_may_span_itself() {
-        let mut buffer = Buffer::new(&MACHINE);
+        let mut buffer = Buffer::new(&TOY);
         let (start, end) = (buffer.label_here(), buffer.new_label());
         buffer.leb128_distance(start, end);
         buffer.fill(127, 0);

@@ -244,8 +244,8 @@ impl Parser<'_> {
     /// Runs `body` with each `\name` replaced by its value.
     fn run_with(&mut self, body: &[Statement], bindings: &[(&[u8], &[u8])]) -> Result<Flow> {
         let state = self.out.parser_state();
-        let serial = state.expansions.to_string();
-        state.expansions += 1;
+        let serial = state.next_serial.to_string();
+        state.next_serial += 1;
         let mut text = Vec::new();
         for statement in body {
             let mut rest = &statement.text[..];

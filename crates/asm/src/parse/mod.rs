@@ -40,7 +40,8 @@ use fail;
 
 /// A target's half of the assembler.
 pub trait Syntax {
-    /// The character that starts a comment, as `//` also does, and `#` at a statement's start.
+    /// The character that starts a comment, if there is one besides `//`, and `#` at a statement's
+    /// start.
     fn comment(&self) -> Option<u8>;
 
     /// Assembles the instruction that the cursor is at, and reads to its end.
@@ -69,8 +70,8 @@ pub(crate) struct State {
     sections: Sections,
     macros: HashMap<Box<[u8]>, Arc<Macro>>,
     has_imported: bool,
-    /// How many macros have been expanded, for `\@`.
-    expansions: u32,
+    /// What `\@` stands for next: how many bodies have had their parameters replaced.
+    next_serial: u32,
     /// How much of [`LARGEST_EXPANSION`] has been used.
     pub(crate) expansion: usize,
 }

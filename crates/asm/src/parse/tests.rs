@@ -1,47 +1,6 @@
 use super::*;
-use crate::{Architecture, Binding, Code, Formula, FrameRules, NameValue, Target, Unwind};
-
-const fn sized(formula: Formula) -> [Relocation; 4] {
-    let one = Relocation::new(0, 1, formula);
-    [
-        one,
-        Relocation { size: 2, ..one },
-        Relocation { size: 4, ..one },
-        Relocation { size: 8, ..one },
-    ]
-}
-
-static TOY: Architecture = Architecture {
-    elf_machine: 0,
-    absolute: sized(Formula::Absolute),
-    relative: sized(Formula::Relative),
-    differences: None,
-    store: Relocation::store,
-    relative_to_stub: Relocation::new(0, 4, Formula::RelativeToStub),
-    stub_suffix: "",
-    adapt_assembly: <[u8]>::to_vec,
-    thread_local_offset: Some((Relocation::new(0, 8, Formula::Absolute), "")),
-    preamble: "",
-    code_mark: None,
-    least_function_align: 1,
-    alternate_syntax: "",
-    fill_with_nops: |bytes| bytes.fill(0xee),
-    nop: &[0x90],
-    function_align: 1,
-    frames: FrameRules {
-        code_alignment: 1,
-        data_alignment: -8,
-        return_address: 0,
-        initial: &[],
-        section_type: 1,
-    },
-    far_section_flag: 0,
-    protection_property: 0,
-    stub: &[],
-    caller: &[],
-    descriptor_resolver: &[],
-    cache_routine: None,
-};
+use crate::toy::TOY;
+use crate::{Binding, Code, NameValue, Target, Unwind};
 
 /// A machine whose only instruction, `put`, is the byte that its operand gives.
 struct Toy;
