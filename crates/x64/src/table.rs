@@ -173,7 +173,7 @@ impl Row {
 
     #[inline]
     pub fn of(opcode: Opcode) -> &'static Self {
-        &ROWS[usize::from(opcode.0)]
+        &ROWS[opcode.index()]
     }
 
     /// How many bytes the operand at `position` covers as memory, if it may be memory.
@@ -194,5 +194,5 @@ impl Row {
 /// The target-neutral columns of an opcode's row.
 #[inline]
 pub fn info(opcode: Opcode) -> &'static InstInfo {
-    &INFOS[usize::from(opcode.0)]
+    &INFOS[opcode.index()]
 }
