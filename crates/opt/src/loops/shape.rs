@@ -48,7 +48,8 @@ fn cost_to_copy(graph: &Graph, survey: &Survey, block: Block) -> Option<usize> {
     let costs = survey.live_nodes(graph, block).map(|value| match graph[value].op {
         Op::InlineAsm | Op::Landing => None,
         Op::Call => {
-            (!graph.calls[graph[value].detail as usize].returns_twice).then_some(1 + CALL_SIZE)
+            let call = &graph.calls[graph[value].detail as usize];
+            (!call.returns_twice && !call.no_duplicate).then_some(1 + CALL_SIZE)
         }
         Op::LifetimeStart | Op::LifetimeEnd | Op::Project => Some(0),
         _ => Some(1),

@@ -1,7 +1,7 @@
 //! Calls of the C library whose results can be worked out, or that the graph has operations for.
 //!
-//! Mathematics is folded only where the result is exact, so that it is what any correct library
-//! gives, and `errno` stays as it is.
+//! Mathematics is folded only where the result is exact, or is a square root, so that it is what
+//! any correct library gives, and `errno` stays as it is.
 
 use sedge_dag::module::{Definition, Linkage};
 use sedge_dag::rebuild::Copier;
@@ -38,7 +38,7 @@ fn constant_bytes(graph: &Graph, module: &Module, address: Value) -> Option<Byte
     let Definition::Variable { contents, is_constant: true } = &symbol.definition else {
         return None;
     };
-    if symbol.linkage == Linkage::Weak || !contents.references.is_empty() {
+    if symbol.linkage == Linkage::Weak || !symbol.is_faithful() || !contents.references.is_empty() {
         return None;
     }
     let length = contents.size.checked_sub(start)?.min(MAX_BYTES);
