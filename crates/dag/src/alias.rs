@@ -105,7 +105,7 @@ impl Aliases {
         self.number(&AliasClass { path: class.path.clone(), ..AliasClass::default() })
     }
 
-    /// Forgets what holds only for one run of the function, which now stands for several.
+    /// Forgets what holds only for one run of the function, once that stands for several.
     pub fn forget_scopes(&mut self) {
         self.domains.clear();
         self.arguments.clear();

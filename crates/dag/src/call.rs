@@ -21,7 +21,7 @@ pub enum Convention {
     SwiftTail,
     Windows,
     SystemV,
-    /// Intel's, which passes as much as it can in registers.
+    /// `regcall`, which passes as much as it can in registers.
     RegisterCall,
     /// That of a function which the processor enters, and nothing calls.
     Interrupt,
@@ -108,7 +108,7 @@ pub struct Call {
     pub signature: Signature,
     /// The call must be a jump. If the caller is variadic, its extra arguments are passed on.
     pub must_tail: bool,
-    /// The middle end is not to make it one.
+    /// The middle end is not to make it a jump.
     pub no_tail: bool,
     /// The middle end is not to copy it.
     pub no_duplicate: bool,

@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Builder, FloatCondition, IntCondition, Node, Op, Type, Value};
+use crate::{Builder, Node, Op, Type, Value};
 
 /// What a check, or a helper, reports when it fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,10 +75,6 @@ impl Exceptions {
     pub fn intersection(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
-
-    pub fn includes(self, other: Self) -> bool {
-        other.0 & !self.0 == 0
-    }
 }
 
 /// What a check does when it fails.
@@ -106,93 +102,6 @@ impl Builder<'_> {
         }
         let node = self.node(Op::Check, Type::NONE, &operands);
         self.add(node.with_detail(exception.code()));
-    }
-
-    pub fn check_null(&mut self, address: Value, failure: Failure<'_>) {
-        let fails = self.icmp_const(IntCondition::Eq, address, 0);
-        self.check(Exception::Null, fails, failure);
-    }
-
-    /// Fails unless `index` is below `length`, as unsigned numbers.
-    pub fn check_bounds(&mut self, index: Value, length: Value, failure: Failure<'_>) {
-        let fails = self.icmp(IntCondition::Uge, index, length);
-        self.check(Exception::Bounds, fails, failure);
-    }
-
-    pub fn check_divisor(&mut self, divisor: Value, failure: Failure<'_>) {
-        let fails = self.icmp_const(IntCondition::Eq, divisor, 0);
-        self.check(Exception::DivisionByZero, fails, failure);
-    }
-
-    /// The scalar `Add`, `Sub` or `Mul` of `a` and `b`, which fails if it would wrap.
-    pub fn checked_arithmetic(
-        &mut self,
-        op: Op,
-        is_signed: bool,
-        [a, b]: [Value; 2],
-        failure: Failure<'_>,
-    ) -> Value {
-        let tests = match op {
-            Op::Add => [Op::UAddOverflow, Op::SAddOverflow],
-            Op::Sub => [Op::USubOverflow, Op::SSubOverflow],
-            _ => [Op::UMulOverflow, Op::SMulOverflow],
-        };
-        // The result comes first, so that selection can give both one instruction.
-        let result = self.binary(op, a, b);
-        let fails = self.predicate(tests[usize::from(is_signed)], &[a, b]);
-        self.check(Exception::Overflow, fails, failure);
-        result
-    }
-
-    /// The integer `value` as a `ty`, which fails if that is another number.
-    pub fn checked_resize(
-        &mut self,
-        value: Value,
-        from_signed: bool,
-        ty: Type,
-        to_signed: bool,
-        failure: Failure<'_>,
-    ) -> Value {
-        let extension = |is_signed| if is_signed { Op::SExt } else { Op::ZExt };
-        let (from, result) = (self.ty(value), self.resize(extension(from_signed), ty, value));
-        if ty.bits() < from.bits() {
-            let back = self.convert(extension(to_signed), from, result);
-            let fails = self.icmp(IntCondition::Ne, back, value);
-            self.check(Exception::Conversion, fails, failure);
-        }
-        if from_signed != to_signed {
-            let signed = if from_signed { value } else { result };
-            let fails = self.icmp_const(IntCondition::Slt, signed, 0);
-            self.check(Exception::Conversion, fails, failure);
-        }
-        result
-    }
-
-    /// The scalar float `value`, rounded toward zero, as a `ty`; which fails if it does not fit.
-    pub fn checked_to_integer(
-        &mut self,
-        value: Value,
-        ty: Type,
-        is_signed: bool,
-        failure: Failure<'_>,
-    ) -> Value {
-        // Powers of two are exact in each format, or else become infinite, which is right too.
-        let (float, top) = (self.ty(value), ty.bits() - u32::from(is_signed));
-        let encode = |number| float.float_format().map_or(0, |format| format.encode(number));
-        let limit = self.float(float, encode(2f64.powi(top as i32)));
-        let whole = self.unary(Op::FTrunc, value);
-        let magnitude = self.unary(Op::FAbs, whole);
-        let infinity = self.float(float, encode(f64::INFINITY));
-        let least = if is_signed { self.unary(Op::FNeg, limit) } else { self.zero(float) };
-        let too_low = self.fcmp(FloatCondition::Ult, whole, least);
-        let too_high = self.fcmp(FloatCondition::Oge, whole, limit);
-        let mut fails = self.binary(Op::Or, too_low, too_high);
-        if self.graph[limit].float_bits() == self.graph[infinity].float_bits() {
-            let is_infinite = self.fcmp(FloatCondition::Oeq, magnitude, infinity);
-            fails = self.binary(Op::Or, fails, is_infinite);
-        }
-        self.check(Exception::Conversion, fails, failure);
-        self.convert(if is_signed { Op::FToS } else { Op::FToU }, ty, value)
     }
 }
 

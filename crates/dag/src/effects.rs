@@ -121,7 +121,7 @@ impl Effects {
     pub fn of(graph: &Graph, module: &Module, value: Value) -> Self {
         let node = &graph[value];
         if node.is_shareable() {
-            let may_trap = matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem);
+            let may_trap = node.op.is_division();
             return Self { may_trap, ..Self::NONE };
         }
         Self::of_pinned(graph, module, node)

@@ -26,8 +26,6 @@ entity_impl!(Loop, "loop");
 pub struct LoopData {
     pub header: Block,
     pub parent: PackedOption<Loop>,
-    /// One for an outermost loop.
-    pub depth: u32,
     /// How often the header runs each time that the loop is entered.
     pub iterations: f32,
     /// While loops are being found, some loop around this one, or else itself.
@@ -71,9 +69,22 @@ impl Flow {
         self.innermost[block.index()].expand()
     }
 
+    /// The loops around `block`, innermost first.
     #[inline]
-    pub fn loop_depth(&self, block: Block) -> u32 {
-        self.loop_of(block).map_or(0, |inner| self.loops[inner].depth)
+    pub fn loops_around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.loop_of(block), |&inner| self.loops[inner].parent.expand())
+    }
+
+    /// Those of them that do not hold `other`: the ones that an edge to there leaves.
+    #[inline]
+    pub fn loops_left(&self, block: Block, other: Block) -> impl Iterator<Item = Loop> {
+        self.loops_around(block).take_while(move |&around| !self.contains(around, other))
+    }
+
+    /// The loop whose header is `block`.
+    #[inline]
+    pub fn loop_headed_by(&self, block: Block) -> Option<Loop> {
+        self.loop_of(block).filter(|&inner| self.loops[inner].header == block)
     }
 
     /// Whether `block` lies in `outer`, at any depth.
@@ -128,7 +139,6 @@ impl Flow {
         self.loops.push(LoopData {
             header,
             parent: None.into(),
-            depth: 1,
             iterations: 1.0,
             outer: new,
             first_nested: 0,
@@ -169,16 +179,13 @@ impl Flow {
         let mut next_root = 0;
         for index in self.loops.keys().rev() {
             let count = self.loops[index].nested_count;
-            let (next, depth) = match self.loops[index].parent.expand() {
-                Some(parent) => {
-                    let parent = &mut self.loops[parent];
-                    (&mut parent.outer.0, parent.depth + 1)
-                }
-                None => (&mut next_root, 1),
+            let next = match self.loops[index].parent.expand() {
+                Some(parent) => &mut self.loops[parent].outer.0,
+                None => &mut next_root,
             };
             let first = std::mem::replace(next, *next + count);
             let data = &mut self.loops[index];
-            (data.first_nested, data.depth, data.outer) = (first, depth, Loop(first + 1));
+            (data.first_nested, data.outer) = (first, Loop(first + 1));
         }
     }
 
@@ -299,8 +306,8 @@ impl Flow {
         for block in graph.blocks.keys() {
             let (mut frequency, mut around) =
                 (self.frequencies[block.index()], self.loop_of(block));
-            if let Some(data) = around.map(|inner| &self.loops[inner]).filter(|l| l.header == block)
-            {
+            if let Some(headed) = self.loop_headed_by(block) {
+                let data = &self.loops[headed];
                 (frequency, around) = (frequency * data.iterations, data.parent.expand());
             }
             frequency *= around.map_or(1.0, |outer| self.frequency(self.loops[outer].header));

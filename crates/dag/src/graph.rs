@@ -346,6 +346,12 @@ impl Graph {
         self.entries.len()
     }
 
+    /// All nodes, in order, the placeless and the dead among them.
+    #[inline]
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        (0..self.entries.len() as u32).map(Value)
+    }
+
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self[value].ty
@@ -439,6 +445,17 @@ impl Graph {
     /// The cases of a `Switch` or `JumpTable`.
     pub fn cases(&self, node: &Node) -> &[Case] {
         &self.case_pool[self.case_lists[node.detail as usize].range()]
+    }
+
+    /// Which edge a `Branch` or `Switch` takes if its operand is `tested`.
+    pub fn way_taken(&self, terminator: &Node, tested: u64) -> usize {
+        match terminator.op {
+            Op::Branch => usize::from(tested == 0),
+            _ => {
+                let case = self.cases(terminator).iter().find(|case| case.value == tested);
+                case.map_or(0, |case| case.edge as usize)
+            }
+        }
     }
 
     /// The nodes that stand in `block`, in order.

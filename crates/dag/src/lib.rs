@@ -1,8 +1,8 @@
 //! The heart of Sedge: modules, the node graph of a function, and the one builder that makes it.
 //!
 //! A [`Module`] holds what functions share: symbols, data and options. A function's body is a
-//! [`Graph`], which is never edited. Passes read one graph and make the next through a [`Builder`],
-//! which folds, simplifies and shares nodes as they arrive.
+//! [`Graph`], whose nodes are never moved or removed. Passes read one graph and make the next
+//! through a [`Builder`], which folds, simplifies and shares nodes as they arrive.
 
 mod alias;
 mod behavior;

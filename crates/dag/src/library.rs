@@ -96,7 +96,7 @@ const MATH: [(&str, &str, Promises); 39] = [
     ("trunc", "ff", ON_ARGUMENTS),
 ];
 
-/// The name of the routine on `double` that `name`, a routine on `float`, goes with.
+/// The name of the routine on `double` that goes with `name`, whose operands have the type `float`.
 pub fn math_stem(name: &[u8], float: Type) -> Option<&[u8]> {
     match float {
         Type::F64 => Some(name),

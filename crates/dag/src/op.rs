@@ -37,6 +37,11 @@ bitflags::bitflags! {
     }
 }
 
+impl Flags {
+    /// Both promises not to wrap.
+    pub const NO_WRAP: Self = Self::NSW.union(Self::NUW);
+}
+
 const PURE: u8 = 0;
 const COMMUTATIVE: u8 = 1;
 /// Belongs to no block, and is made wherever it is used.
@@ -106,7 +111,7 @@ operations! {
     /// The upper half of the double-width unsigned product.
     UMulHigh "umul_high" COMMUTATIVE;
     SMulHigh "smul_high" COMMUTATIVE;
-    /// Division by zero and signed overflow are undefined, so a division is never speculated.
+    /// Division by zero and signed overflow are undefined, so a division may trap.
     UDiv "udiv" PURE;
     SDiv "sdiv" PURE;
     URem "urem" PURE;
@@ -361,6 +366,18 @@ impl Op {
     #[inline]
     pub const fn is_effect(self) -> bool {
         self.has(EFFECT)
+    }
+
+    /// Whether such a node divides integers, and so may trap.
+    #[inline]
+    pub const fn is_division(self) -> bool {
+        matches!(self, Self::UDiv | Self::SDiv | Self::URem | Self::SRem)
+    }
+
+    /// Whether such a node's `detail` is an index of [`Graph::calls`](crate::Graph::calls).
+    #[inline]
+    pub const fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::Invoke | Self::TailCall)
     }
 
     /// Whether such a node's `detail` is an [`Access`](crate::Access).

@@ -59,11 +59,7 @@ impl Predictor {
         for edge in graph.edges_from(block) {
             let fate = self.fate_of_edge(flow, block, edge.target);
             best = best.max(fate);
-            let around = std::iter::successors(flow.loop_of(block), |&inner| {
-                flow.loops[inner].parent.expand()
-            });
-            let left = around.take(MAX_LOOPS_LEFT).take_while(|&l| !flow.contains(l, edge.target));
-            for exited in left {
+            for exited in flow.loops_left(block, edge.target).take(MAX_LOOPS_LEFT) {
                 self.loop_fates[exited.index()] = self.loop_fates[exited.index()].max(fate);
             }
         }
@@ -83,8 +79,11 @@ impl Predictor {
 
     /// Blocks before `from` are yet to be seen, so an edge that closes a cycle is usual.
     fn fate_of_edge(&self, flow: &Flow, from: Block, to: Block) -> f32 {
-        let fate = if to > from { self.fates[to.index()] } else { return USUAL };
-        match flow.loop_of(to).filter(|&entered| flow.loops[entered].header == to) {
+        if to <= from {
+            return USUAL;
+        }
+        let fate = self.fates[to.index()];
+        match flow.loop_headed_by(to) {
             Some(entered) if self.loop_fates[entered.index()] > 0.0 => {
                 fate.min(self.loop_fates[entered.index()].max(EXCEPTIONAL))
             }
@@ -130,7 +129,7 @@ fn weigh_cases(graph: &mut Graph, block: Block, terminator: &Node) {
 }
 
 /// How likely `condition` is to hold, going by its form alone.
-pub fn probability_of(graph: &Graph, condition: Value) -> f32 {
+fn probability_of(graph: &Graph, condition: Value) -> f32 {
     let node = &graph[condition];
     match node.op {
         Op::Icmp => match is_likely(graph, node) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::runtime::{Register, Runtime};
-use crate::{Builder, Error, Op, Result, Type, Value};
+use crate::{Builder, Error, Node, Op, Result, Type, Value};
 
 /// One of a target's intrinsics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,8 +21,8 @@ impl Intrinsic {
 
     /// Whether `node` is an intrinsic with that bit.
     #[inline]
-    pub fn returns_twice(node: &crate::Node) -> bool {
-        node.op == crate::Op::Intrinsic && node.detail & Self::RETURNS_TWICE != 0
+    pub fn returns_twice(node: &Node) -> bool {
+        node.op == Op::Intrinsic && node.detail & Self::RETURNS_TWICE != 0
     }
 }
 

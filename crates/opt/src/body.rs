@@ -127,6 +127,7 @@ impl<'a> Body<'a> {
         self.rebuilder.depth
     }
 
+    /// Records what inlining has brought to the function.
     pub fn adopt(&mut self, personality: Option<Symbol>, depth: u32) {
         (self.rebuilder.personality, self.rebuilder.depth) = (personality, depth);
     }

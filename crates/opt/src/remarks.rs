@@ -24,9 +24,9 @@ impl Remarks {
         text: &str,
     ) {
         let lossy = String::from_utf8_lossy;
-        let location = graph.source_locations.get((graph.location(at).0 as usize).wrapping_sub(1));
-        let place = match (location, &module.debug) {
-            (Some(location), Some(debug)) if location.line != 0 => {
+        let location = graph.place(graph.location(at));
+        let place = match &module.debug {
+            Some(debug) if location.line != 0 => {
                 let file = lossy(&debug.files[location.file as usize].name);
                 format!("{file}:{}:{}", location.line, location.column)
             }

@@ -162,9 +162,7 @@ impl Converter {
         };
         let (mut block, mut arguments) = (edge.target, passed(copier, edge));
         while block != join {
-            for (param, argument) in
-                old.params(block).filter(|&it| survey.uses.is_live(it)).zip(arguments)
-            {
+            for (param, argument) in survey.live_params(old, block).zip(arguments) {
                 copier.define(param, argument);
             }
             copier.live_nodes(block).for_each(|value| _ = copier.copy(value));

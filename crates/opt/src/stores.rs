@@ -22,13 +22,10 @@ impl DeadStores {
     pub fn run(&mut self, body: &mut Body<'_>) {
         let context = body.context;
         let (graph, survey) = body.survey();
-        let writes = |index| {
-            matches!(
-                graph[Value::new(index)].op,
-                Op::Store | Op::MemSet | Op::MemCopy | Op::MemMove
-            )
+        let writes = |value: Value| {
+            matches!(graph[value].op, Op::Store | Op::MemSet | Op::MemCopy | Op::MemMove)
         };
-        if !(0..graph.value_count()).any(writes) || memory::returns_twice(graph) {
+        if !graph.values().any(writes) || memory::returns_twice(graph) {
             return;
         }
         self.memory.compute(graph, survey, context.module);
@@ -98,6 +95,7 @@ impl DeadStores {
         };
         let may_leave = |block| match cfg.successors(block) {
             [] => is_local || graph[graph.terminator(block)].op == Op::Unreachable,
+            // A block with more successors exhausts the search's budget anyway.
             successors => successors.iter().take(256).all(|&to| may_enter(block, to)),
         };
         let visit = |event: &Event| match event.kind {

@@ -93,7 +93,7 @@ impl TailCalls {
         self.jump_where_possible(body);
         if !body.graph().landing_pads.is_empty() {
             body.edit(|graph| {
-                for value in (0..graph.value_count()).map(Value::new) {
+                for value in graph.values() {
                     if crate::inline::resumed(graph, value).is_some() {
                         graph.drop_last_argument(value);
                     }
@@ -132,7 +132,7 @@ impl TailCalls {
         });
     }
 
-    /// Finds the tail calls that are wanted, and says whether there are any.
+    /// Finds the tail calls that are wanted, and says whether there are any that may be changed.
     fn find(
         &mut self,
         context: Context<'_>,
@@ -147,16 +147,10 @@ impl TailCalls {
                 .keys()
                 .map(|block| tail_call(graph, survey, block).filter(|&it| is_wanted(it))),
         );
-        let is_found = self.calls.iter().any(Option::is_some);
-        if is_found
-            && (context.info.no_tail_calls
-                || context.info.is_naked
-                || self.frame_is_shown(graph, survey))
-        {
-            self.calls.fill(None);
-            return false;
-        }
-        is_found
+        self.calls.iter().any(Option::is_some)
+            && !context.info.no_tail_calls
+            && !context.info.is_naked
+            && !self.frame_is_shown(graph, survey)
     }
 
     /// Whether a callee might find some part of this function's frame.
@@ -164,8 +158,7 @@ impl TailCalls {
         let is_address = &mut self.is_address;
         is_address.clear();
         is_address.resize(graph.value_count(), false);
-        for value in (0..graph.value_count()).map(Value::new).filter(|&it| survey.uses.is_live(it))
-        {
+        for value in survey.live_values(graph) {
             let (node, operands) = (&graph[value], graph.operands(value));
             let shows = |operands: &[Value]| operands.iter().any(|it| is_address[it.index()]);
             is_address[value.index()] = match node.op {

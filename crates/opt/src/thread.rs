@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use sedge_dag::rebuild::{Copier, Survey};
-use sedge_dag::{Block, Edge, Graph, IntCondition, Op, Span, Value};
+use sedge_dag::{Block, Edge, Graph, IntCondition, Op, Span, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Body;
@@ -37,6 +37,7 @@ pub struct Threader {
     settled_generation: u64,
 }
 
+/// That a condition holds of two operands, in this order.
 #[derive(Clone, Copy)]
 struct Relation(IntCondition, Known, Known);
 
@@ -55,21 +56,19 @@ impl Relation {
         if !known.is_equality() && !asked.is_equality() && known.is_signed() != asked.is_signed() {
             return None;
         }
+        // Without its sign, a condition is the set of outcomes for which it holds.
         let [known, asked] = [known, asked].map(|condition| condition.unsigned() as u8);
         (known & asked == known || known & asked == 0).then_some(known & asked != 0)
     }
 
-    fn settles_by_range(
-        self,
-        asked: IntCondition,
-        bound: u64,
-        ty: sedge_dag::Type,
-    ) -> Option<bool> {
+    /// The same for a test of this relation's left operand against the constant `bound`.
+    fn settles_by_range(self, asked: IntCondition, bound: u64, ty: Type) -> Option<bool> {
         use std::cmp::Ordering::{Equal, Greater, Less};
         let (known, limit) = (self.0, self.2.constant()?);
         if known.is_equality() || !asked.is_equality() && known.is_signed() != asked.is_signed() {
             return None;
         }
+        // With their sign bits flipped, signed numbers are in the order of unsigned ones.
         let bias = if known.is_signed() { 1 << (ty.bits() - 1) } else { 0 };
         let (limit, bound, gap) = (limit ^ bias, bound ^ bias, u64::from(!known.holds_for(Equal)));
         let least = if known.holds_for(Less) { 0 } else { limit.checked_add(gap)? };
@@ -255,12 +254,7 @@ impl Threader {
         };
         let new_edges: SmallVec<[Edge; 4]> = edges.iter().zip(paths).map(new_edge).collect();
         let node = copier.node(old.terminator(block));
-        match node.op {
-            Op::Switch => {
-                copier.builder.dispatch(node.op, node.operand(0), old.cases(&node), &new_edges)
-            }
-            _ => _ = copier.builder.terminate(node, &new_edges),
-        }
+        copier.terminate(node, &new_edges);
         for ((edge, new_edge), &path) in edges.iter().zip(new_edges).zip(paths) {
             if !path.is_empty() {
                 copier.builder.begin_block(new_edge.target);

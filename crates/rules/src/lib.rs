@@ -27,7 +27,7 @@ pub enum Kind {
     Selection,
 }
 
-/// Why rules could not be compiled.
+/// Why rules or a table could not be compiled.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}: {1}")]
@@ -39,12 +39,16 @@ pub enum Error {
 /// The result of a step of the rule compiler.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// A result, or what is wrong with the rule or the line at hand.
+type Outcome<T> = std::result::Result<T, String>;
+
 /// The `.rules` files of `folder`, in the order of their names.
 pub fn read_folder(folder: &Path) -> Result<Vec<Source>> {
     read_files(folder, "rules")
 }
 
-fn read_files(folder: &Path, wanted: &str) -> Result<Vec<Source>> {
+/// The files of `folder` whose extension is `wanted`, in the order of their names.
+pub fn read_files(folder: &Path, wanted: &str) -> Result<Vec<Source>> {
     let failed = |error| Error::File(folder.into(), error);
     let mut sources = Vec::new();
     for entry in fs::read_dir(folder).map_err(failed)? {

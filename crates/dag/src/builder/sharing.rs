@@ -93,10 +93,8 @@ impl Builder<'_> {
     #[inline]
     fn can_reuse(&self, earlier: Value, node: &Node) -> bool {
         let Some(home) = self.graph.home(earlier) else { return true };
-        let is_costly = matches!(
-            node.op,
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv | Op::Sqrt | Op::ThreadLocal
-        );
+        let is_costly =
+            node.op.is_division() || matches!(node.op, Op::FDiv | Op::Sqrt | Op::ThreadLocal);
         // What is known of the earlier node may rest on its flags.
         node.flags.contains(self.graph[earlier].flags)
             && (is_costly || earlier >= self.first_after_call || self.shares_across_calls)

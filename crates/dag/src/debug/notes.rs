@@ -188,10 +188,6 @@ impl Graph {
             Ok(Operand::Slot(..)) => return None,
         };
         *budget = budget.checked_sub(1)?;
-        let is_signed = |condition| {
-            use IntCondition::*;
-            matches!(condition, Slt | Sle | Sgt | Sge)
-        };
         // The upper bits of a narrow value hold anything, so some operations must extend theirs.
         let (operation, extension) = match node.op {
             Op::Trunc | Op::AnyExt | Op::Freeze | Op::Reveal | Op::Manage => (None, None),
@@ -207,7 +203,7 @@ impl Graph {
             Op::AShr => (Some(gimli::DW_OP_shra), Some(true)),
             Op::Icmp => {
                 let (condition, bits) = (node.int_condition(), self.ty(node.operand(0)).bits());
-                (Some(comparison(condition, bits)?), Some(is_signed(condition)))
+                (Some(comparison(condition, bits)?), Some(condition.is_signed()))
             }
             _ => return None,
         };

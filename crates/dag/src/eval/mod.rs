@@ -92,7 +92,7 @@ pub fn evaluate(graph: &Graph, node: &Node, operands: &[&[Lane]]) -> Result<Vec<
 
 /// One lane of arithmetic, a comparison or a conversion, which any poison operand makes poison.
 pub fn evaluate_lane(node: &Node, operand_type: Type, operands: &[&Lane]) -> Result<Lane, Failure> {
-    let divides = matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem);
+    let divides = node.op.is_division();
     if divides && operands[1].as_ref().is_none_or(|divisor| *divisor == BigUint::ZERO) {
         return Err(Failure::Undefined);
     }

@@ -5,8 +5,7 @@ use crate::module::Linkage;
 use crate::{Flags, FloatFormat, Graph, Module, Node, Op, Type, Value};
 
 /// The flags that make a result poison when they are broken.
-const PROMISES: Flags = Flags::NSW
-    .union(Flags::NUW)
+const PROMISES: Flags = Flags::NO_WRAP
     .union(Flags::EXACT)
     .union(Flags::DISJOINT)
     .union(Flags::NON_NEGATIVE)

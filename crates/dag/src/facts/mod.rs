@@ -32,7 +32,7 @@ pub struct Facts {
 
 /// Ones in the lowest `count` bits.
 #[inline]
-pub(crate) const fn low_bits(count: u32) -> u64 {
+const fn low_bits(count: u32) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
@@ -219,12 +219,6 @@ impl Facts {
     #[inline]
     pub fn is_well_defined(self) -> bool {
         self.has(WELL_DEFINED)
-    }
-
-    /// Whether no bit is set in both values, so that their `Or` is their sum.
-    #[inline]
-    pub fn is_disjoint_from(self, other: Self) -> bool {
-        self.zeros | other.zeros == self.mask()
     }
 
     /// The least and the greatest that a tracked value may be, as unsigned numbers.

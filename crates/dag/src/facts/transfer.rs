@@ -5,8 +5,6 @@
 use super::{Facts, NEVER_ZERO, low_bits};
 use crate::{Flags, Op, Type};
 
-const NO_WRAP: Flags = Flags::NSW.union(Flags::NUW);
-
 impl Facts {
     /// The facts of the result of `op` on one operand of the same type.
     pub(super) fn unary(self, op: Op, flags: Flags) -> Self {
@@ -182,7 +180,7 @@ impl Facts {
             .at_most(self.maybe_ones().saturating_mul(other.maybe_ones()))
             .with_sign_bits(sign_bits)
             .with_sign(naturals && flags.contains(Flags::NSW), false)
-            .with(NEVER_ZERO, factors_never_zero && flags.intersects(NO_WRAP))
+            .with(NEVER_ZERO, factors_never_zero && flags.intersects(Flags::NO_WRAP))
     }
 
     /// The least and the greatest amount of a shift that is not poison.
@@ -202,7 +200,8 @@ impl Facts {
             let significant = self.width() - self.leading_zeros() + most;
             blank.with_bits(low_bits(self.trailing_zeros() + least) | !low_bits(significant), 0)
         };
-        let keeps_a_one = self.ones & 1 != 0 || self.is_never_zero() && flags.intersects(NO_WRAP);
+        let keeps_a_one =
+            self.ones & 1 != 0 || self.is_never_zero() && flags.intersects(Flags::NO_WRAP);
         shifted
             .with_sign(flags.contains(Flags::NSW) && self.is_non_negative(), false)
             .with(NEVER_ZERO, keeps_a_one)

@@ -97,9 +97,9 @@ impl Copier<'_, '_> {
 
     /// While reshaping: begins the new block `copy` with the live parameters of the old `block`.
     pub fn begin_copy(&mut self, block: Block, copy: Block) {
-        let (old, uses) = (self.old, &self.survey.uses);
+        let (old, survey) = (self.old, self.survey);
         self.builder.begin_any_block(copy);
-        let live = || old.params(block).filter(|&param| uses.is_live(param));
+        let live = || survey.live_params(old, block);
         let first = self.builder.graph.value_count();
         for param in live() {
             let new = self.builder.param(old.ty(param));
@@ -114,10 +114,8 @@ impl Copier<'_, '_> {
     /// While reshaping: defines the parameters of the target of the old `edge` as its arguments, so
     /// that a copy of the target can go on from here.
     pub fn follow(&mut self, edge: &Edge) {
-        let (old, uses) = (self.old, &self.survey.uses);
         self.gather_arguments(edge);
-        for (position, param) in old.params(edge.target).filter(|&it| uses.is_live(it)).enumerate()
-        {
+        for (position, param) in self.survey.live_params(self.old, edge.target).enumerate() {
             self.define(param, self.state.arguments[position]);
         }
         self.begin_notes(edge.target);
@@ -180,7 +178,7 @@ impl Copier<'_, '_> {
     fn find_agreement(&mut self, block: Block) {
         let CopierState { agreed, incoming, .. } = self.state;
         let (new, survey) = (&mut *self.builder.graph, self.survey);
-        let live = self.old.params(block).filter(|&param| survey.uses.is_live(param));
+        let live = survey.live_params(self.old, block);
         let variable_count = self.placement.map_or(0, |placement| placement.params(block).len());
         let may_change = live
             .map(|param| survey.is_renewed(param))
@@ -208,7 +206,7 @@ impl Copier<'_, '_> {
     fn receive(&mut self, block: Block) {
         let (old, survey) = (self.old, self.survey);
         let mut position = 0;
-        for param in old.params(block).filter(|&param| survey.uses.is_live(param)) {
+        for param in survey.live_params(old, block) {
             let (mut value, mut status) = (self.state.agreed[position], Status::Dropped);
             if value.is_none() {
                 value = self.new_param(block, old.ty(param));
@@ -296,8 +294,20 @@ impl Copier<'_, '_> {
         self.state.edges = edges;
     }
 
+    /// Ends the current block with a `Jump`, `Branch` or `Switch` that [`Copier::node`] gave, and
+    /// with edges of the pass's own making.
+    #[inline]
+    pub fn terminate(&mut self, terminator: Node, edges: &[Edge]) {
+        if terminator.op == Op::Switch {
+            let cases = self.old.cases(&terminator);
+            self.builder.dispatch(Op::Switch, terminator.operand(0), cases, edges);
+        } else {
+            self.builder.terminate(terminator, edges);
+        }
+    }
+
     /// As [`Builder::branch`], but it also jumps if both edges do the same.
-    pub fn branch(&mut self, condition: Value, if_true: Edge, if_false: Edge, flags: Flags) {
+    fn branch(&mut self, condition: Value, if_true: Edge, if_false: Edge, flags: Flags) {
         let new = &*self.builder.graph;
         if if_true.target == if_false.target && new.arguments(&if_true) == new.arguments(&if_false)
         {
@@ -315,19 +325,6 @@ impl Copier<'_, '_> {
         let operand = &self.builder.graph[terminator.operand(0)];
         let tested = matches!(operand.op, Op::Const | Op::Undef).then(|| operand.bits())?;
         Some(self.old.way_taken(terminator, tested))
-    }
-}
-
-impl Graph {
-    /// Which edge a `Branch` or `Switch` takes if its operand is `tested`.
-    pub fn way_taken(&self, terminator: &Node, tested: u64) -> usize {
-        match terminator.op {
-            Op::Branch => usize::from(tested == 0),
-            _ => {
-                let case = self.cases(terminator).iter().find(|case| case.value == tested);
-                case.map_or(0, |case| case.edge as usize)
-            }
-        }
     }
 }
 

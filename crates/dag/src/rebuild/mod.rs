@@ -20,6 +20,7 @@
 mod blocks;
 mod notes;
 mod placement;
+mod settling;
 mod survey;
 mod tables;
 #[cfg(test)]
@@ -27,6 +28,7 @@ mod tests;
 
 use cranelift_entity::EntityRef;
 pub use placement::Placement;
+pub(crate) use settling::Settling;
 use smallvec::SmallVec;
 pub use survey::Survey;
 
@@ -125,19 +127,17 @@ impl<'a, 'b> Copier<'a, 'b> {
         state.slots.clear();
         state.reset_blocks(old, builder);
         let pending = Pending::start(old, builder.graph, offsets.slots, offsets.call_site);
-        let (is_reshaping, folds_branches) = (false, true);
-        let (placement, next_turn) = (None, 0);
         Self {
             old,
             survey,
             builder,
             state,
-            placement,
+            placement: None,
             offsets,
             pending,
-            next_turn,
-            is_reshaping,
-            folds_branches,
+            next_turn: 0,
+            is_reshaping: false,
+            folds_branches: true,
         }
     }
 
@@ -262,13 +262,6 @@ impl<'a, 'b> Copier<'a, 'b> {
         new
     }
 
-    /// Copies all of the old graph.
-    pub fn copy_all(&mut self) {
-        while let Some(block) = self.next_block() {
-            self.copy_block(block);
-        }
-    }
-
     /// Copies the live nodes and the terminator of `block`.
     pub fn copy_block(&mut self, block: Block) {
         for value in self.live_nodes(block) {
@@ -311,10 +304,8 @@ impl<'a, 'b> Copier<'a, 'b> {
         self.is_reshaping = true;
     }
 
-    /// While reshaping, and before the old `value` is copied: makes each use of it see the copy
-    /// that ran last. That is needed if a use may be reached from several copies, or from any but
-    /// the one that was made last.
-    pub fn vary(&mut self, value: Value) {
+    /// Makes each use of the old `value`, which is yet to be copied, see the copy that ran last.
+    fn vary(&mut self, value: Value) {
         if self.state.statuses[value.index()] != Status::Varies {
             let variable = self.builder.new_variable(self.old.ty(value));
             self.state.statuses[value.index()] = Status::Varies;
@@ -322,7 +313,9 @@ impl<'a, 'b> Copier<'a, 'b> {
         }
     }
 
-    /// [`Copier::vary`] for each value of the `copied` blocks that another block uses.
+    /// While reshaping, and before the first block: makes each use, in another block, of a value of
+    /// the `copied` blocks see the copy that ran last. That is needed if a use may be reached from
+    /// several copies, or from any but the one that was made last.
     pub fn vary_across_blocks(&mut self, copied: impl Fn(Block) -> bool) {
         let old = self.old;
         for &block in self.survey.order() {
@@ -335,76 +328,6 @@ impl<'a, 'b> Copier<'a, 'b> {
                     self.vary(used);
                 }
             }
-        }
-    }
-}
-
-impl Survey {
-    /// The nodes of `block` that are needed, but for its parameters and its terminator.
-    #[inline]
-    pub fn live_nodes<'a>(
-        &'a self,
-        graph: &'a Graph,
-        block: Block,
-    ) -> impl DoubleEndedIterator<Item = Value> + use<'a> {
-        let data = &graph.blocks[block];
-        (data.nodes.start + data.param_count..data.nodes.end - 1)
-            .map(Value::from_u32)
-            .filter(|&value| self.uses.is_live(value) && graph.home(value).is_some())
-    }
-}
-
-/// What turning a draft into a graph needs. Its memory is reused.
-#[derive(Default)]
-pub(crate) struct Settling {
-    pub draft: Graph,
-    pub placement: Placement,
-    /// The draft's variables that are the source's.
-    pub names: Vec<(Variable, u32)>,
-    survey: Survey,
-    copier: CopierState,
-}
-
-impl Settling {
-    /// Copies the reachable blocks of the draft in order, with values in place of its variables,
-    /// which are declared in the placement.
-    pub fn run(&mut self, builder: &mut Builder<'_>) {
-        let Self { draft, placement, names, survey, copier } = self;
-        let variable = |value: Value| Variable::from_u32(draft[value].detail);
-        survey.compute(draft);
-        for &block in survey.order() {
-            for value in survey.live_nodes(draft, block) {
-                match draft[value].op {
-                    Op::ReadVariable => placement.note_read(survey, variable(value), block),
-                    Op::WriteVariable => placement.note_write(survey, variable(value), block),
-                    _ => {}
-                }
-            }
-        }
-        placement.place(survey);
-        let mut copier = Copier::new(draft, survey, builder, copier);
-        copier.use_variables(placement);
-        for (variable, named) in names.drain(..) {
-            copier.name_variable(variable, named, Fragment::WHOLE);
-        }
-        // Cutting one way into a cycle that has several would make another draft.
-        copier.folds_branches = survey.is_reducible();
-        while let Some(block) = copier.next_block() {
-            for value in copier.live_nodes(block) {
-                match draft[value].op {
-                    Op::ReadVariable => {
-                        let held = copier.read(variable(value));
-                        copier.define(value, held);
-                    }
-                    Op::WriteVariable => {
-                        copier.locate(value);
-                        let written = copier.value(draft[value].operand(0));
-                        copier.write(variable(value), written);
-                    }
-                    _ => _ = copier.copy(value),
-                }
-            }
-            copier.copy_terminator(block);
         }
     }
 }

@@ -48,13 +48,12 @@ impl Placement {
     }
 
     pub fn declare(&mut self, ty: Type) -> Variable {
-        let (is_accessed, crosses_blocks) = (false, false);
         self.variables.push(Accesses {
             ty,
             last_write: NONE,
             scope: None,
-            is_accessed,
-            crosses_blocks,
+            is_accessed: false,
+            crosses_blocks: false,
         })
     }
 
@@ -106,7 +105,9 @@ impl Placement {
             while let Some(&(block, earlier)) =
                 self.writes.get(last_write as usize).filter(|_| crosses_blocks)
             {
-                self.worklist.extend((Some(block) != scope).then_some(block));
+                if Some(block) != scope {
+                    self.worklist.push(block);
+                }
                 last_write = earlier;
             }
             if self.worklist.is_empty() {
@@ -143,7 +144,9 @@ impl Placement {
                 if *placed != stamp && join != scope && survey.cfg().dominates(scope, join) {
                     *placed = stamp;
                     params.push((join, variable));
-                    worklist.extend((std::mem::replace(queued, stamp) != stamp).then_some(join));
+                    if std::mem::replace(queued, stamp) != stamp {
+                        worklist.push(join);
+                    }
                 }
             });
         }

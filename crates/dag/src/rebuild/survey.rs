@@ -74,6 +74,35 @@ impl Survey {
         &self.order
     }
 
+    /// The nodes of `block` that are needed, but for its parameters and its terminator.
+    #[inline]
+    pub fn live_nodes<'a>(
+        &'a self,
+        graph: &'a Graph,
+        block: Block,
+    ) -> impl DoubleEndedIterator<Item = Value> + use<'a> {
+        let data = &graph.blocks[block];
+        (data.nodes.start + data.param_count..data.nodes.end - 1)
+            .map(Value::from_u32)
+            .filter(|&value| self.uses.is_live(value) && graph.home(value).is_some())
+    }
+
+    /// The parameters of `block` that are needed.
+    #[inline]
+    pub fn live_params(
+        &self,
+        graph: &Graph,
+        block: Block,
+    ) -> impl Iterator<Item = Value> + use<'_> {
+        graph.params(block).filter(|&param| self.uses.is_live(param))
+    }
+
+    /// All the values of `graph` that are needed, in order.
+    #[inline]
+    pub fn live_values(&self, graph: &Graph) -> impl DoubleEndedIterator<Item = Value> + use<'_> {
+        graph.values().filter(|&value| self.uses.is_live(value))
+    }
+
     /// The position of the reachable `block` in [`Survey::order`].
     #[inline]
     pub fn turn(&self, block: Block) -> u32 {

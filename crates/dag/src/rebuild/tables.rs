@@ -48,7 +48,9 @@ fn append(old: &Graph, new: &mut Graph) -> Offsets {
                 if known.get(*number as usize - 1) != Some(&ty) {
                     let position = known.iter().position(|&other| other == ty);
                     *number = 1 + position.unwrap_or(known.len()) as u32;
-                    known.extend(position.is_none().then_some(ty));
+                    if position.is_none() {
+                        known.push(ty);
+                    }
                 }
             }
         }

@@ -1,3 +1,5 @@
+//! Drafts with variables and random control flow, against running their steps directly.
+
 use proptest::prelude::*;
 
 use crate::testing::build;
@@ -16,7 +18,7 @@ fn next(variables: &mut [u64; VARIABLES], block: usize, steps: &[Step]) -> usize
     successors[(variables[tested] & 4 == 0) as usize]
 }
 
-/// The values that `graph` stores before it has run `STEPS` stores.
+/// The first `STEPS` values that `graph` stores.
 fn trace(graph: &Graph, argument: u64) -> Vec<u64> {
     let mut values = vec![0; graph.value_count()];
     let (mut block, mut stored) = (Block::ENTRY, Vec::new());

@@ -23,8 +23,7 @@ pub fn verify(graph: &Graph, module: &Module, legal_for: Option<&dyn TargetInfo>
             Error::Internal(format!("`{}`: {problem}", graph.display_node(module, value)))
         }
     };
-    let values = || (0..graph.value_count()).map(Value::new);
-    for value in values() {
+    for value in graph.values() {
         if graph.operands(value).iter().any(|&operand| operand >= value) {
             let name = graph[value].op.name();
             return Err(Error::Internal(format!("{value} ({name}) comes before its operand")));
@@ -38,7 +37,7 @@ pub fn verify(graph: &Graph, module: &Module, legal_for: Option<&dyn TargetInfo>
     for block in graph.blocks.keys() {
         verifier.check_entrances(block).map_err(in_block(block))?;
     }
-    for value in values() {
+    for value in graph.values() {
         typing::check(graph, module, value, legal_for.is_some()).map_err(at_node(value))?;
         verifier.check_place(value).map_err(at_node(value))?;
     }
@@ -48,7 +47,7 @@ pub fn verify(graph: &Graph, module: &Module, legal_for: Option<&dyn TargetInfo>
     if let Some(target) = legal_for {
         let mut uses = Uses::default();
         uses.compute(graph);
-        for value in values().filter(|&value| uses.is_live(value)) {
+        for value in graph.values().filter(|&value| uses.is_live(value)) {
             require(is_legal(graph, target, value), "is not legal").map_err(at_node(value))?;
         }
     }

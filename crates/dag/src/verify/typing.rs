@@ -22,10 +22,8 @@ pub(super) fn check(
     }
     let is_typed = if matches!(node.op, Op::Reveal | Op::Manage) {
         let managed = if is_legalized { Type::ADDRESS } else { Type::MANAGED };
-        let [from, to] = [Op::Reveal, Op::Manage].map(|op| match op == node.op {
-            true => managed,
-            false => Type::ADDRESS,
-        });
+        let (from, to) =
+            if node.op == Op::Reveal { (managed, Type::ADDRESS) } else { (Type::ADDRESS, managed) };
         operands == [from] && node.ty == to
     } else if node.op.is_pinned() {
         is_pinned_typed(graph, node, &operands)
@@ -44,7 +42,8 @@ pub fn has_valid_types(graph: &Graph, node: &Node, operands: &[Type]) -> bool {
 fn takes_managed(op: Op) -> bool {
     use Op::*;
     matches!(op, Undef | Argument | Param | Project | Load | Store | Reveal | Manage | KeepAlive)
-        || matches!(op, Call | Invoke | TailCall | Return)
+        || op == Return
+        || op.is_call()
 }
 
 fn has_valid_detail(graph: &Graph, module: &Module, node: &Node) -> bool {

@@ -12,6 +12,8 @@ use crate::memory::Leaders;
 
 const MAX_LATCHES: usize = 4;
 const MAX_PARAMS: usize = 32;
+/// The most edges of a predecessor that are searched for those to the header.
+const MAX_EDGES: usize = 64;
 /// How many dominators of a latch are searched for tests.
 const MAX_CLIMB: usize = 24;
 
@@ -46,7 +48,7 @@ impl Conditions {
         let edges_from =
             |block| graph.edges_from(block).iter().filter(|edge| edge.target == header);
         if sources.len() > MAX_LATCHES + 1
-            || sources.iter().any(|&it| graph.blocks[it].edges.len() > 64)
+            || sources.iter().any(|&it| graph.blocks[it].edges.len() > MAX_EDGES)
         {
             return;
         }
@@ -119,13 +121,8 @@ impl Conditions {
             }
             for strict in candidates {
                 let condition = if value == next { strict } else { or_equal(strict) };
-                if Prover::new(graph, leaders, self).compare(
-                    condition,
-                    graph.ty(param),
-                    start,
-                    other,
-                ) == Some(true)
-                {
+                let prover = Prover::new(graph, leaders, self);
+                if prover.compare(condition, graph.ty(param), start, other) == Some(true) {
                     self.add(Relation { value: param, condition, other });
                     latch.guards.push(Relation { value: param, condition: strict, other });
                 }

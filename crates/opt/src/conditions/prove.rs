@@ -106,16 +106,19 @@ impl<'a> Prover<'a> {
             return Some(condition.holds_for(Equal));
         }
         let ranges = [a, b].map(|term| self.range(term, ty, MAX_DEPTH));
-        let is_below = |[a, b]: [usize; 2], terms: [Term; 2], is_signed, is_strict: bool| {
-            ranges[a].bounds(is_signed).1 + i128::from(is_strict) <= ranges[b].bounds(is_signed).0
-                || self.is_below(Order { ty, is_signed }, terms[a], terms[b], is_strict, MAX_DEPTH)
+        let terms = [a, b];
+        let is_below = |[low, high]: [usize; 2], is_signed, is_strict: bool| {
+            let (greatest, least) =
+                (ranges[low].bounds(is_signed).1, ranges[high].bounds(is_signed).0);
+            let order = Order { ty, is_signed };
+            greatest + i128::from(is_strict) <= least
+                || self.is_below(order, terms[low], terms[high], is_strict, MAX_DEPTH)
         };
         if condition.is_equality() {
             let is_equal = self.are_equal(a, b).or_else(|| {
                 let numbers = ranges[0].constant().zip(ranges[1].constant());
-                let is_apart = |is_signed| {
-                    [[0, 1], [1, 0]].iter().any(|&it| is_below(it, [a, b], is_signed, true))
-                };
+                let is_apart =
+                    |is_signed| [[0, 1], [1, 0]].iter().any(|&it| is_below(it, is_signed, true));
                 numbers
                     .map(|(a, b)| a == b)
                     .or_else(|| (is_apart(false) || is_apart(true)).then_some(false))
@@ -124,10 +127,10 @@ impl<'a> Prover<'a> {
         }
         let (is_signed, is_strict) = (condition.is_signed(), !condition.holds_for(Equal));
         let [low, high] = if condition.holds_for(Less) { [0, 1] } else { [1, 0] };
-        if is_below([low, high], [a, b], is_signed, is_strict) {
+        if is_below([low, high], is_signed, is_strict) {
             return Some(true);
         }
-        is_below([high, low], [a, b], is_signed, !is_strict).then_some(false)
+        is_below([high, low], is_signed, !is_strict).then_some(false)
     }
 
     /// Whether a relation, or a common base, says if `a` and `b` are equal.

@@ -9,13 +9,13 @@ pub type Bounds = (i128, i128);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
-    pub ty: Type,
+    ty: Type,
     /// Unsigned, and then signed.
     bounds: [Bounds; 2],
 }
 
 /// All the numbers of a type.
-pub fn limits(ty: Type, is_signed: bool) -> Bounds {
+fn limits(ty: Type, is_signed: bool) -> Bounds {
     let count = 1i128 << ty.bits();
     if is_signed { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
 }

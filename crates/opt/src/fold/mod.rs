@@ -9,7 +9,6 @@ use sedge_dag::rebuild::Copier;
 use sedge_dag::{Access, Base, Block, Builder, Graph, Module, Node, Op, Type, Value};
 
 use crate::Context;
-use crate::program::direct_callee;
 
 /// How far back a load is looked for that shows an address to be readable.
 const MAX_LOOKBACK: usize = 24;
@@ -208,6 +207,7 @@ fn projection(copier: &mut Copier<'_, '_>, context: Context<'_>, value: Value) {
         && let Some(&facts) = inferred.results.get(graph[new].detail as usize)
     {
         copier.builder.assume(new, facts);
+        // This marks it as changed, so that its users are simplified again.
         copier.define(value, new);
     }
 }
@@ -220,8 +220,7 @@ fn never_lands(
     node: &Node,
     graph: &Graph,
 ) -> bool {
-    direct_callee(graph, node).is_some()
-        && context.program.inferred(graph, node).is_some_and(|inferred| inferred.no_unwind)
+    context.program.inferred(graph, node).is_some_and(|inferred| inferred.no_unwind)
         && old.landing_pads[old[landing_of(old, invoke)].detail as usize].handler.is_none()
 }
 
@@ -256,6 +255,7 @@ pub(crate) fn terminator(copier: &mut Copier<'_, '_>, context: Context<'_>, bloc
     let mut node = copier.node(terminator);
     let new = &mut *copier.builder.graph;
     if !never_lands(context, old, terminator, &node, new) {
+        // The copy describes the call anew.
         new.calls.pop();
         return copier.copy_terminator(block);
     }

@@ -1,5 +1,7 @@
 //! Whether a call is inlined: what forbids it, and what it would cost against what it may.
 
+use std::fmt;
+
 use cranelift_entity::EntityRef;
 use sedge_dag::module::{CpuData, FunctionInfo, Inlining, StackProtector};
 use sedge_dag::rebuild::Survey;
@@ -47,6 +49,17 @@ pub(super) enum Refusal {
     TooCostly { cost: u32, limit: u32 },
 }
 
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Because(reason) => f.write_str(reason),
+            Self::TooCostly { cost, limit } => {
+                write!(f, "it costs {cost}, and the limit here is {limit}")
+            }
+        }
+    }
+}
+
 /// Judges the calls of one function. Its memory is reused.
 #[derive(Default)]
 pub(super) struct Judge {
@@ -57,6 +70,7 @@ pub(super) struct Judge {
     may_recurse: bool,
     values: Suppositions,
     is_reached: Vec<bool>,
+    /// For each value of a callee, whether it is an address in one of the caller's slots.
     is_local: Vec<bool>,
 }
 
@@ -128,24 +142,17 @@ impl Judge {
     fn limit(&self, context: Context<'_>, site: Site<'_>) -> u32 {
         let block = site.graph.home(site.call).unwrap_or_default();
         let is_rare = self.is_cold[block.index()] || site.info.is_cold || site.description().cold;
-        match () {
-            _ if context.program.is_called_once(context.module, site.callee)
-                && !site.info.is_cold =>
-            {
-                if is_rare {
-                    USUAL_LIMIT
-                } else {
-                    LAST_CALL_LIMIT
-                }
-            }
-            _ if context.info.minimize_size => 0,
-            _ if is_rare || context.info.optimize_size => COLD_LIMIT,
-            _ => {
-                let limit =
-                    if site.wish() == Inlining::Hinted { HINTED_LIMIT } else { USUAL_LIMIT };
-                if site.template.graph.blocks.len() == 1 { limit + limit / 2 } else { limit }
-            }
+        if context.program.is_called_once(context.module, site.callee) && !site.info.is_cold {
+            return if is_rare { USUAL_LIMIT } else { LAST_CALL_LIMIT };
         }
+        if context.info.minimize_size {
+            return 0;
+        }
+        if is_rare || context.info.optimize_size {
+            return COLD_LIMIT;
+        }
+        let limit = if site.wish() == Inlining::Hinted { HINTED_LIMIT } else { USUAL_LIMIT };
+        if site.template.graph.blocks.len() == 1 { limit + limit / 2 } else { limit }
     }
 
     /// Why the call is inlined only if it must be.
@@ -157,25 +164,22 @@ impl Judge {
             && caller.stack_protector == StackProtector::Never
             || callee.stack_protector == StackProtector::Always
                 && caller.stack_protector != StackProtector::Always;
-        Some(match () {
-            _ if caller.cpu != callee.cpu
-                && (profile.passes_vectors || !includes(&cpus[caller.cpu], &cpus[callee.cpu])) =>
-            {
-                "it is for other processor features"
-            }
-            _ if profile.frame_size > most_frame => "its frame is too large",
-            _ if loses_canary
-                || profile.frame_size > 0
-                    && callee.probe_interval.is_some()
-                    && caller.probe_interval.is_none() =>
-            {
-                "it protects its stack, and this function does not"
-            }
-            _ if callee.no_implicit_float && !caller.no_implicit_float => {
-                "it avoids float registers"
-            }
-            _ => return profile.drawback,
-        })
+        let loses_probes = profile.frame_size > 0
+            && callee.probe_interval.is_some()
+            && caller.probe_interval.is_none();
+        if caller.cpu != callee.cpu
+            && (profile.passes_vectors || !includes(&cpus[caller.cpu], &cpus[callee.cpu]))
+        {
+            Some("it is for other processor features")
+        } else if profile.frame_size > most_frame {
+            Some("its frame is too large")
+        } else if loses_canary || loses_probes {
+            Some("it protects its stack, and this function does not")
+        } else if callee.no_implicit_float && !caller.no_implicit_float {
+            Some("it avoids float registers")
+        } else {
+            profile.drawback
+        }
     }
 
     /// What the body would cost, given the arguments that are constants or addresses of slots; or
@@ -249,28 +253,28 @@ fn obstacle(context: Context<'_>, site: Site<'_>) -> Option<&'static str> {
         &site.graph.landing_pads
             [site.graph[fold::landing_of(site.graph, site.call)].detail as usize]
     });
-    Some(match () {
-        _ if site.wish() == Inlining::Never => "it is marked as not to be",
-        _ if !matches => "the call does not match its signature",
-        _ if op == Op::TailCall && profile.has_calls && is_jump_promised(site.graph, site.call) => {
-            "the call must be a jump"
-        }
-        _ if call.returns_twice => "it returns twice",
-        _ if keeps_roots || call.safepoint.is_some_and(|it| it.kind != SafepointKind::Roots) => {
-            "the runtime looks at this call"
-        }
-        _ if pad.is_some_and(|pad| {
-            profile.has_calling_checks || pad.handler.is_some() && profile.has_calls
-        }) =>
-        {
-            "what it raises could not be caught here"
-        }
-        _ if context.info.is_float_strict != site.info.is_float_strict => {
-            "only one of the two is strict about floats"
-        }
-        _ if context.info.is_naked => "this function has no frame",
-        _ => return profile.obstacle,
-    })
+    let is_uncatchable = pad.is_some_and(|pad| {
+        profile.has_calling_checks || pad.handler.is_some() && profile.has_calls
+    });
+    if site.wish() == Inlining::Never {
+        Some("it is marked as not to be")
+    } else if !matches {
+        Some("the call does not match its signature")
+    } else if op == Op::TailCall && profile.has_calls && is_jump_promised(site.graph, site.call) {
+        Some("the call must be a jump")
+    } else if call.returns_twice {
+        Some("it returns twice")
+    } else if keeps_roots || call.safepoint.is_some_and(|it| it.kind != SafepointKind::Roots) {
+        Some("the runtime looks at this call")
+    } else if is_uncatchable {
+        Some("what it raises could not be caught here")
+    } else if context.info.is_float_strict != site.info.is_float_strict {
+        Some("only one of the two is strict about floats")
+    } else if context.info.is_naked {
+        Some("this function has no frame")
+    } else {
+        profile.obstacle
+    }
 }
 
 /// Whether code for the processor `callee` runs wherever code for `caller` does.

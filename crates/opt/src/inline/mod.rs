@@ -83,11 +83,9 @@ impl Inliner {
     /// Gives each call what is known of its callee.
     fn inform_calls(&self, body: &mut Body<'_>) {
         let (context, graph) = (body.context, body.tables());
-        for index in 0..graph.value_count() {
-            let node = graph[Value::new(index)];
-            if !matches!(node.op, Op::Call | Op::Invoke | Op::TailCall)
-                || direct_callee(graph, &node).is_none()
-            {
+        for value in graph.values() {
+            let node = graph[value];
+            if !node.op.is_call() || direct_callee(graph, &node).is_none() {
                 continue;
             }
             let inferred = context.program.inferred(graph, &node);
@@ -116,23 +114,19 @@ impl Inliner {
             if !std::mem::replace(&mut has_begun, true) {
                 self.judge.begin(context, graph, survey);
             }
-            let verdict =
-                match context.program.template(callee).filter(|_| callee != context.function) {
-                    Some(template) => self
-                        .admit(context, Site { graph, call, callee, info, template })
-                        .inspect(|_| {
-                            self.chosen[graph[call].detail as usize] = Some(callee);
-                            depth = depth.max(template.depth + 1);
-                        }),
-                    None => Err(Refusal::Because("it is recursive")),
-                };
+            let template = context.program.template(callee).filter(|_| callee != context.function);
+            let verdict = match template {
+                Some(template) => self.admit(context, Site { graph, call, callee, info, template }),
+                None => Err(Refusal::Because("it is recursive")),
+            };
+            if let (Ok(_), Some(template)) = (&verdict, template) {
+                self.chosen[graph[call].detail as usize] = Some(callee);
+                depth = depth.max(template.depth + 1);
+            }
             if verdict.is_ok() || tells_refusals {
                 context.remark(graph, call, || match (context.name(callee), verdict) {
                     (name, Ok(cost)) => format!("inlined `{name}`, at a cost of {cost}"),
-                    (name, Err(Refusal::Because(reason))) => format!("did not inline `{name}`: {reason}"),
-                    (name, Err(Refusal::TooCostly { cost, limit })) => {
-                        format!("did not inline `{name}`: it costs {cost}, and the limit here is {limit}")
-                    }
+                    (name, Err(refusal)) => format!("did not inline `{name}`: {refusal}"),
                 });
             }
         }
@@ -164,14 +158,15 @@ impl Inliner {
         Ok(cost)
     }
 
+    /// The body that is to take the place of `value`, if that is a chosen call.
     fn template<'a>(
         &self,
         context: Context<'a>,
         graph: &Graph,
         value: Value,
     ) -> Option<&'a Template> {
-        let is_call = matches!(graph[value].op, Op::Call | Op::Invoke | Op::TailCall);
-        context.program.template(is_call.then(|| self.chosen[graph[value].detail as usize])??)
+        let call = Some(&graph[value]).filter(|node| node.op.is_call())?;
+        context.program.template(self.chosen[call.detail as usize]?)
     }
 
     fn rebuild(&mut self, copier: &mut Copier<'_, '_>, context: Context<'_>) {
@@ -241,24 +236,23 @@ impl Inliner {
         let expansion =
             Expansion { context, template, arguments, unwinding, is_tail, has_new_chances };
         let results = expansion.run(copier.builder, &mut self.nested);
-        for result in
-            (op != Op::TailCall).then(|| fold::results_of(old, call)).into_iter().flatten()
-        {
-            copier.define(result, results[old[result].detail as usize]);
+        if op != Op::TailCall {
+            for result in fold::results_of(old, call) {
+                copier.define(result, results[old[result].detail as usize]);
+            }
         }
         results
     }
 }
 
 fn calls(graph: &Graph) -> impl Iterator<Item = Value> {
-    let values = (0..graph.value_count()).map(Value::new);
-    values.filter(|&value| matches!(graph[value].op, Op::Call | Op::Invoke | Op::TailCall))
+    graph.values().filter(|&value| graph[value].op.is_call())
 }
 
 /// Ends the new landing pad for `pad` just after its landing, which it gives, and goes on in `inside`.
 fn split_pad(copier: &mut Copier<'_, '_>, pad: Block, inside: Block) -> Value {
     let (old, survey) = (copier.old, copier.survey);
-    let params = || old.params(pad).filter(|&param| survey.uses.is_live(param));
+    let params = || survey.live_params(old, pad);
     let landing = copier.live_nodes(pad).next().expect("a landing pad opens with its landing");
     let new = copier.copy(landing);
     let results = [(0, Type::ADDRESS), (1, Type::I32)]

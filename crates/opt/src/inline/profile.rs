@@ -1,8 +1,7 @@
 //! What the inliner needs to know of a body: its cost, and what stands in the way of copying it.
 
-use cranelift_entity::EntityRef;
 use sedge_dag::rebuild::Survey;
-use sedge_dag::{Convention, Graph, Intrinsic, Op, Role, Value};
+use sedge_dag::{Convention, Graph, Intrinsic, Op, Role, Type, Value};
 
 use crate::Context;
 use crate::program::direct_callee;
@@ -38,8 +37,8 @@ impl Profile {
             profile.frame_size = profile.frame_size.saturating_add(slot.size);
             profile.has_guarded_slots |= slot.is_guarded;
         }
-        for value in (0..graph.value_count()).map(Value::new) {
-            if survey.uses.is_live(value) && graph.home(value).is_some() {
+        for value in survey.live_values(graph) {
+            if graph.home(value).is_some() {
                 profile.cost = profile.cost.saturating_add(cost_of(graph, value));
                 profile.note(context, graph, value);
             }
@@ -50,39 +49,50 @@ impl Profile {
     #[inline]
     fn note(&mut self, context: Context<'_>, graph: &Graph, value: Value) {
         let node = &graph[value];
-        let obstacle = match node.op {
-            Op::Call | Op::Invoke | Op::TailCall => {
-                let call = &graph.calls[node.detail as usize];
-                let signature = &call.signature;
-                self.has_calls = true;
-                self.resumes |= super::resumed(graph, value).is_some();
-                self.passes_vectors |=
-                    signature.params.iter().chain(&signature.results).any(|it| it.ty.is_vector());
-                match node.op {
-                    _ if call.returns_twice => "it calls a function that returns twice",
-                    _ if call.no_duplicate => "it has a call that must not be copied",
-                    Op::TailCall if is_jump_promised(graph, value) => "it has a required tail call",
-                    _ if direct_callee(graph, node) == Some(context.function) => "it is recursive",
-                    _ => return,
-                }
-            }
+        match node.op {
+            Op::Call | Op::Invoke | Op::TailCall => self.note_call(context, graph, value),
             Op::Landing if graph.landing_pads[node.detail as usize].handler.is_none() => {
-                return self.has_pads = true;
+                self.has_pads = true;
             }
-            Op::Landing | Op::HandlerRecord => "it has handlers",
-            Op::Check => return self.has_calling_checks |= graph.operands(value).len() > 1,
-            Op::Intrinsic if Intrinsic::returns_twice(node) => "it has a place that returns twice",
-            Op::IndirectBranch => "it has a computed jump",
+            Op::Landing | Op::HandlerRecord => self.forbid("it has handlers"),
+            Op::Check => self.has_calling_checks |= graph.operands(value).len() > 1,
+            Op::Intrinsic if Intrinsic::returns_twice(node) => {
+                self.forbid("it has a place that returns twice");
+            }
+            Op::IndirectBranch => self.forbid("it has a computed jump"),
             Op::DynamicAlloca => {
                 self.grows_stack = true;
-                return self.drawback = Some("it allocates on the stack as it runs");
+                self.drawback = Some("it allocates on the stack as it runs");
             }
             Op::FrameAddress | Op::ReturnAddress | Op::ReturnAddressSlot => {
-                return self.drawback = Some("it looks at its own frame");
+                self.drawback = Some("it looks at its own frame");
             }
-            _ => return,
-        };
-        self.obstacle = self.obstacle.or(Some(obstacle));
+            _ => {}
+        }
+    }
+
+    fn note_call(&mut self, context: Context<'_>, graph: &Graph, value: Value) {
+        let node = &graph[value];
+        let call = &graph.calls[node.detail as usize];
+        let signature = &call.signature;
+        self.has_calls = true;
+        self.resumes |= super::resumed(graph, value).is_some();
+        self.passes_vectors |=
+            signature.params.iter().chain(&signature.results).any(|it| it.ty.is_vector());
+        if call.returns_twice {
+            self.forbid("it calls a function that returns twice");
+        } else if call.no_duplicate {
+            self.forbid("it has a call that must not be copied");
+        } else if node.op == Op::TailCall && is_jump_promised(graph, value) {
+            self.forbid("it has a required tail call");
+        } else if direct_callee(graph, node) == Some(context.function) {
+            self.forbid("it is recursive");
+        }
+    }
+
+    /// The first obstacle is the one that is told.
+    fn forbid(&mut self, reason: &'static str) {
+        self.obstacle.get_or_insert(reason);
     }
 }
 
@@ -96,25 +106,25 @@ pub(super) fn is_jump_promised(graph: &Graph, call: Value) -> bool {
 fn obstacle(context: Context<'_>, graph: &Graph) -> Option<&'static str> {
     let (info, signature) = (context.info, &graph.signature);
     let is_plain = |role| matches!(role, Role::Plain | Role::ByValue { .. } | Role::ResultAddress);
-    Some(match () {
-        _ if info.is_unoptimized => "it is not to be optimized",
-        _ if !context.module.symbols[context.function].is_faithful() => {
-            "another definition may take its place"
-        }
-        _ if !info.labels.is_empty() => "the address of one of its blocks is taken",
-        _ if info.is_naked
-            || info.prefix.is_some()
-            || info.prologue.is_some()
-            || info.realign_stack.is_some() =>
-        {
-            "it has a prologue of its own"
-        }
-        _ if signature.named_params.is_some() => "it is variadic",
-        _ if !signature.params.iter().all(|param| is_plain(param.role)) => {
-            "it takes a special register"
-        }
-        _ => return None,
-    })
+    let has_own_prologue = info.is_naked
+        || info.prefix.is_some()
+        || info.prologue.is_some()
+        || info.realign_stack.is_some();
+    if info.is_unoptimized {
+        Some("it is not to be optimized")
+    } else if !context.module.symbols[context.function].is_faithful() {
+        Some("another definition may take its place")
+    } else if !info.labels.is_empty() {
+        Some("the address of one of its blocks is taken")
+    } else if has_own_prologue {
+        Some("it has a prologue of its own")
+    } else if signature.named_params.is_some() {
+        Some("it is variadic")
+    } else if !signature.params.iter().all(|param| is_plain(param.role)) {
+        Some("it takes a special register")
+    } else {
+        None
+    }
 }
 
 /// About how many instructions the placed node `value` becomes.
@@ -126,11 +136,7 @@ pub(super) fn cost_of(graph: &Graph, value: Value) -> u32 {
         Op::LifetimeStart | Op::LifetimeEnd | Op::Freeze | Op::Trunc | Op::ZExt | Op::Bitcast => 0,
         Op::Reveal | Op::Manage | Op::KeepAlive => 0,
         // Most such sums become part of an address.
-        Op::Add
-            if node.ty == sedge_dag::Type::ADDRESS && graph.constant(node.operand(1)).is_some() =>
-        {
-            0
-        }
+        Op::Add if node.ty == Type::ADDRESS && graph.constant(node.operand(1)).is_some() => 0,
         Op::Call | Op::Invoke | Op::TailCall => CALL_COST + graph.operands(value).len() as u32 - 1,
         Op::MemCopy | Op::MemMove | Op::MemSet
             if graph.constant(node.operand(2)).is_some_and(|size| size <= 64) =>

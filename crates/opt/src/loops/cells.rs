@@ -8,8 +8,8 @@ use sedge_dag::flow::Loop;
 use sedge_dag::rebuild::Survey;
 use sedge_dag::{Access, Graph, Op, Type, Value};
 
+use super::MAX_LEVELS;
 use super::hoist::{Certainty, Hoisting, Planner};
-use super::{MAX_LEVELS, loops_around};
 use crate::memory::{Event, Place};
 
 /// The most cells of one loop, and the most ways out of a loop that has any.
@@ -33,8 +33,7 @@ impl Hoisting {
             let can_hold_code =
                 matches!(graph[graph.terminator(block)].op, Op::Branch | Op::Switch);
             for edge in graph.edges_from(block) {
-                let mut left =
-                    loops_around(flow, block).take_while(|&it| !flow.contains(it, edge.target));
+                let mut left = flow.loops_left(block, edge.target);
                 for around in left.by_ref().take(MAX_LEVELS) {
                     self.states[around.index()].exit_count +=
                         if can_hold_code { 1 } else { MAX_EXITS + 1 };

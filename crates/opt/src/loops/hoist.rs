@@ -10,7 +10,7 @@ use sedge_dag::rebuild::Survey;
 use sedge_dag::{Block, Graph, Op, Promises, Type, Value};
 
 use super::cells::Cell;
-use super::{MAX_LEVELS, Nest, has_cycle, loops_around};
+use super::{MAX_LEVELS, Nest, has_cycle};
 use crate::memory::{self, Event, Kind, Memory};
 use crate::{Body, Context};
 
@@ -55,7 +55,7 @@ pub struct Hoisting {
     pub(super) leaves: Vec<Option<Loop>>,
     /// For each such value, whether it pays, or is needed by something that does.
     pub(super) is_wanted: Vec<bool>,
-    /// The loads that may now run where they did not.
+    /// The loads that move to where they may run although they would not have.
     pub(super) speculated: Vec<Value>,
     pub(super) cells: Vec<Cell>,
     /// For each value, the index of the cell that it loads or stores.
@@ -126,7 +126,7 @@ impl Hoisting {
                 let is_safepoint =
                     matches!(kind, Kind::Call(_)) && memory::is_safepoint(graph, node);
                 // The loops around a full one are full too.
-                for around in loops_around(flow, block) {
+                for around in flow.loops_around(block) {
                     let state = &mut self.states[around.index()];
                     if state.events.len() > MAX_EVENTS {
                         break;
@@ -148,15 +148,14 @@ impl Hoisting {
 
     fn gather_moves(&mut self, graph: &Graph) {
         self.moves.clear();
-        for value in (0..graph.value_count()).rev().map(Value::new) {
+        for value in graph.values().rev() {
             if let Some(outer) =
                 self.leaves[value.index()].filter(|_| self.is_wanted[value.index()])
             {
                 self.moves.push((outer, value));
-                graph
-                    .operands(value)
-                    .iter()
-                    .for_each(|operand| self.is_wanted[operand.index()] = true);
+                for operand in graph.operands(value) {
+                    self.is_wanted[operand.index()] = true;
+                }
             }
         }
         self.moves.sort_unstable();
@@ -258,7 +257,7 @@ impl Planner<'_> {
     ) -> Option<(Loop, Certainty)> {
         let (flow, cfg) = (&self.survey.flow, self.survey.cfg());
         let (mut block, mut certainty, mut left) = (self.block, self.certainty, None);
-        for around in loops_around(flow, self.block).take(MAX_LEVELS) {
+        for around in flow.loops_around(self.block).take(MAX_LEVELS) {
             let (outline, header) = (&self.state.nest[around], flow.loops[around].header);
             let is_usual = || {
                 cfg.predecessors(header).last().is_some_and(|&latch| cfg.dominates(block, latch))
@@ -300,7 +299,7 @@ impl Planner<'_> {
                 self.state.events(it).is_some() && !self.state.states[it.index()].has_safepoint
             }),
             _ if !node.is_shareable() || node.ty == Type::NONE => None,
-            Op::UDiv | Op::SDiv | Op::URem | Op::SRem => {
+            op if op.is_division() => {
                 let is_safe = graph
                     .splat_constant(operands[1])
                     .is_some_and(|it| it != 0 && it != node.ty.mask());

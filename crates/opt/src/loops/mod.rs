@@ -23,11 +23,6 @@ fn has_cycle(graph: &Graph) -> bool {
     graph.blocks.keys().any(|block| graph.edges_from(block).iter().any(|edge| edge.target <= block))
 }
 
-/// The loops around `block`, innermost first.
-fn loops_around(flow: &Flow, block: Block) -> impl Iterator<Item = Loop> {
-    std::iter::successors(flow.loop_of(block), |&inner| flow.loops[inner].parent.expand())
-}
-
 /// The edges to `block`, each with its source; or nothing if there are many, or they are hard to find.
 fn edges_to<'a>(
     graph: &'a Graph,
@@ -90,23 +85,25 @@ impl Nest {
                 self.loops[outer.index()].is_innermost = false;
             }
         }
-        if !survey.is_reducible() && self.find_side_entries(graph, flow).is_none() {
+        if !survey.is_reducible() && !self.find_side_entries(graph, flow) {
             self.loops.iter_mut().for_each(|outline| outline.is_natural = false);
         }
     }
 
-    /// Gives up if some edge enters too many loops at once.
-    fn find_side_entries(&mut self, graph: &Graph, flow: &Flow) -> Option<()> {
+    /// Marks the loops that are entered past their headers, and says whether it has seen all: it
+    /// gives up if some edge enters too many loops at once.
+    fn find_side_entries(&mut self, graph: &Graph, flow: &Flow) -> bool {
         for block in graph.blocks.keys() {
             for &Edge { target, .. } in graph.edges_from(block) {
-                let mut entered =
-                    loops_around(flow, target).take_while(|&it| !flow.contains(it, block));
+                let mut entered = flow.loops_left(target, block);
                 for inner in entered.by_ref().take(MAX_LEVELS) {
                     self.loops[inner.index()].is_natural &= flow.loops[inner].header == target;
                 }
-                entered.next().is_none().then_some(())?;
+                if entered.next().is_some() {
+                    return false;
+                }
             }
         }
-        Some(())
+        true
     }
 }

@@ -7,9 +7,9 @@ use sedge_dag::rebuild::Copier;
 use sedge_dag::{Block, Edge, Op, Value, Variable};
 use smallvec::SmallVec;
 
+use super::MAX_LEVELS;
 use super::cells::Cell;
 use super::hoist::Hoisting;
-use super::{MAX_LEVELS, loops_around};
 
 struct Mover<'a> {
     plan: &'a Hoisting,
@@ -28,9 +28,7 @@ impl Hoisting {
         by_loop.sort_unstable();
         let (mover, flow) = (Mover { plan: self, variables, by_loop }, &copier.survey.flow);
         while let Some(block) = copier.next_block() {
-            if let Some(inner) =
-                flow.loop_of(block).filter(|&inner| flow.loops[inner].header == block)
-            {
+            if let Some(inner) = flow.loop_headed_by(block) {
                 mover.fill_preheader(copier, inner, block);
             }
             for value in copier.live_nodes(block) {
@@ -78,8 +76,7 @@ impl Mover<'_> {
             let held = copier.builder.load(cell.ty, address, cell.access);
             copier.builder.write(variable, held);
         }
-        let uses = &copier.survey.uses;
-        let live = old.params(header).filter(|&param| uses.is_live(param));
+        let live = copier.survey.live_params(old, header);
         let passed: SmallVec<[Value; 8]> = live.map(|param| copier.value(param)).collect();
         let entry = copier.builder.new_block();
         copier.builder.jump(entry, &passed);
@@ -106,8 +103,7 @@ impl Mover<'_> {
     fn copy_terminator(&self, copier: &mut Copier<'_, '_>, block: Block) {
         let (old, flow) = (copier.old, &copier.survey.flow);
         let stored = |edge: &Edge| {
-            let (around, target) = (loops_around(flow, block).take(MAX_LEVELS), edge.target);
-            around.take_while(move |&it| !flow.contains(it, target)).flat_map(|it| self.cells(it))
+            flow.loops_left(block, edge.target).take(MAX_LEVELS).flat_map(|it| self.cells(it))
         };
         let old_edges = old.edges_from(block);
         if self.by_loop.is_empty() || old_edges.iter().all(|edge| stored(edge).next().is_none()) {
@@ -122,12 +118,7 @@ impl Mover<'_> {
             None => copier.edge(edge),
         };
         let edges: SmallVec<[Edge; 2]> = old_edges.iter().map(translate).collect();
-        match node.op {
-            Op::Switch => {
-                copier.builder.dispatch(node.op, node.operand(0), old.cases(&node), &edges)
-            }
-            _ => _ = copier.builder.terminate(node, &edges),
-        }
+        copier.terminate(node, &edges);
         for (old_edge, edge) in
             old_edges.iter().zip(edges).filter(|(it, _)| stored(it).next().is_some())
         {

@@ -2,7 +2,7 @@
 
 use sedge_dag::flow::Loop;
 use sedge_dag::rebuild::Survey;
-use sedge_dag::{Base, Block, Graph, IntCondition, Op, Type, Value, eval};
+use sedge_dag::{Base, Block, Flags, Graph, Op, Type, Value, eval};
 use smallvec::SmallVec;
 
 use super::edges_to;
@@ -50,12 +50,10 @@ impl Round<'_> {
         let base = match (node.op, known.map(|it| it.0)) {
             (_, [None, None, None]) => None,
             (Op::Add, [base, None, _]) => base,
-            (Op::Icmp, [a, b, _]) if a == b && IntCondition::is_equality(node.int_condition()) => {
-                None
-            }
+            (Op::Icmp, [a, b, _]) if a == b && node.int_condition().is_equality() => None,
             _ => return None,
         };
-        let node = node.with_flags(sedge_dag::Flags::empty());
+        let node = node.with_flags(Flags::empty());
         Some((base, eval::evaluate_word(&node, first_type, known.map(|it| it.1)).ok()?))
     }
 }

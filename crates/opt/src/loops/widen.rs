@@ -13,7 +13,6 @@ use crate::Body;
 
 /// How much arithmetic may lie between a counter and its extension.
 const MAX_DEPTH: u32 = 4;
-const NO_WRAP: Flags = Flags::NSW.union(Flags::NUW);
 const WIDE: Type = Type::ADDRESS;
 
 /// A counter that is widened. `kind` is `NSW` for extending its sign, and `NUW` for zeros.
@@ -49,7 +48,7 @@ fn kinds_of_extension(graph: &Graph, node: &Node) -> Flags {
             if node.flags.contains(Flags::NON_NEGATIVE)
                 || graph.facts(node.operand(0)).is_non_negative() =>
         {
-            NO_WRAP
+            Flags::NO_WRAP
         }
         Op::ZExt => Flags::NUW,
         _ => Flags::empty(),
@@ -72,8 +71,7 @@ impl Widening {
         self.counters.clear();
         self.placement.clear();
         self.passed.clear();
-        for value in (0..graph.value_count()).map(Value::new).filter(|&it| survey.uses.is_live(it))
-        {
+        for value in survey.live_values(graph) {
             let node = &graph[value];
             let derived = |index: usize| self.kinds[node.operand(index).index()];
             match node.op {
@@ -112,7 +110,7 @@ impl Widening {
                 let back = edges.clone().filter(|&(from, _)| survey.flow.contains(inner, from));
                 let kinds = back.map(|(_, edge)| {
                     match graph.arguments(edge)[graph[param].detail as usize] {
-                        next if next == param => NO_WRAP,
+                        next if next == param => Flags::NO_WRAP,
                         next if matches!(graph[next].op, Op::Add | Op::Sub)
                             && graph[next].operand(0) == param =>
                         {
@@ -121,7 +119,7 @@ impl Widening {
                         _ => Flags::empty(),
                     }
                 });
-                self.kinds[param.index()] = kinds.fold(NO_WRAP, Flags::intersection);
+                self.kinds[param.index()] = kinds.fold(Flags::NO_WRAP, Flags::intersection);
                 has_any |= !self.kinds[param.index()].is_empty();
             }
         }
@@ -216,13 +214,16 @@ impl Widening {
             // The narrow step is the low half of the wide one.
             Op::Add if old.constant(node.operand(1)).is_some() => {
                 let kind = self.counters[self.indices[node.operand(0).index()]? as usize].kind;
-                node.flags.contains(kind).then_some(())?;
+                if !node.flags.contains(kind) {
+                    return None;
+                }
                 copier.locate(value);
                 let wide = self.wide(copier, twins, value, kind, 1);
                 Some(copier.builder.add(Node::new(Op::Trunc, node.ty, &[wide]).with_flags(kind)))
             }
             Op::Icmp => {
-                let kinds = if node.int_condition().is_signed() { Flags::NSW } else { NO_WRAP };
+                let kinds =
+                    if node.int_condition().is_signed() { Flags::NSW } else { Flags::NO_WRAP };
                 let sides = [0, 1].map(|side| [node.operand(side), node.operand(1 - side)]);
                 let is_outside = |inner: Loop, value| {
                     old.home(value).is_none_or(|home| !flow.contains(inner, home))

@@ -2,7 +2,7 @@
 //!
 //! Memory is a map from [`Place`]s to values, and each event that writes makes a new map from the
 //! one before. The passes search these lists, backward for the value that a place has and forward
-//! for whether it is wanted, and ask the two questions here of each event that they pass.
+//! for whether it is wanted, and ask of each event that they pass whether it may write or read it.
 
 mod objects;
 mod place;
@@ -22,6 +22,8 @@ use sedge_dag::{
     Behavior, Block, Effects, Graph, Intrinsic, Module, Node, Op, Ordering, Promises, Role, Span,
     Value, library,
 };
+
+use crate::fold::is_ordinary;
 
 /// The size of `errno`.
 const ERRNO_BYTES: u64 = 4;
@@ -119,7 +121,7 @@ pub fn returns_twice(graph: &Graph) -> bool {
 
 /// Whether its variables must then have their latest values, which C's `setjmp` does not promise.
 pub fn keeps_variables(graph: &Graph) -> bool {
-    (0..graph.value_count()).any(|index| Intrinsic::returns_twice(&graph[Value::new(index)]))
+    graph.values().any(|value| Intrinsic::returns_twice(&graph[value]))
 }
 
 impl Memory {
@@ -143,6 +145,11 @@ impl Memory {
     #[inline]
     pub fn span(&self, block: Block) -> Range<usize> {
         self.spans[block.index()].range()
+    }
+
+    /// The index of the first event of `node`.
+    pub fn first_event(&self, node: Value) -> usize {
+        self.events.partition_point(|event| event.node < node)
     }
 
     fn add_events(&mut self, graph: &Graph, module: &Module, value: Value) {
@@ -176,7 +183,7 @@ impl Memory {
         for (position, &kind) in accesses.iter().enumerate() {
             let place = self.place(graph, value, position);
             let is_fixed = kind == Kind::Read && is_fixed(graph, module, node, place.object);
-            let is_plain = access.is_plain() && access.space() == 0;
+            let is_plain = is_ordinary(access);
             self.events.push(Event { node: value, kind, place, is_plain, is_fixed });
         }
     }
@@ -206,7 +213,7 @@ impl Memory {
         }
     }
 
-    /// Works out the place of an event again, now that more values are known to be equal.
+    /// Works out the place of an event again, once more values are known to be equal.
     pub fn refresh(&mut self, graph: &Graph, index: usize) {
         let Event { node, kind, is_plain, .. } = self.events[index];
         if is_plain && matches!(kind, Kind::Read | Kind::Write) {

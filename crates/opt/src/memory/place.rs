@@ -18,7 +18,7 @@ pub struct Leaders(Vec<Value>);
 impl Leaders {
     pub fn reset(&mut self, graph: &Graph) {
         self.0.clear();
-        self.0.extend((0..graph.value_count()).map(Value::new));
+        self.0.extend(graph.values());
     }
 
     #[inline]

@@ -86,7 +86,7 @@ impl Search {
 
     /// Visits the events before the one at `start`, on each path until it finds something or comes
     /// round to `start`. No path goes past the definition of one of `inputs`, or the entry: says
-    /// whether any came that far, or fails at once unless that is `allowed`.
+    /// whether any came that far, or fails at once unless it `may_reach_top`.
     #[expect(clippy::too_many_arguments, reason = "a search has this many dimensions")]
     #[inline]
     pub fn backward(
@@ -96,7 +96,7 @@ impl Search {
         memory: &Memory,
         start: usize,
         inputs: &[Value],
-        allowed: bool,
+        may_reach_top: bool,
         mut visit: impl FnMut(&Event) -> Step,
     ) -> Result<bool, Stop> {
         self.begin();
@@ -107,13 +107,14 @@ impl Search {
             let floor = inputs.iter().filter(|&&input| graph.home(input) == Some(block)).max();
             let events =
                 memory.events[span].iter().rev().take_while(|event| Some(&event.node) > floor);
-            if self.scan(events, own, &mut visit)? {
-            } else if floor.is_none() && block != Block::ENTRY {
-                self.queue(cfg.predecessors(block))?;
-            } else if allowed {
-                reaches_top = true;
-            } else {
-                return Err(Stop::End);
+            if !self.scan(events, own, &mut visit)? {
+                if floor.is_none() && block != Block::ENTRY {
+                    self.queue(cfg.predecessors(block))?;
+                } else if may_reach_top {
+                    reaches_top = true;
+                } else {
+                    return Err(Stop::End);
+                }
             }
             let Some(next) = self.pending.pop() else { return Ok(reaches_top) };
             (block, span) = (next, memory.span(next));

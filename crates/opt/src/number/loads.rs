@@ -1,5 +1,5 @@
-//! The value that a place has: `select(map, place)`, as a search back through the writes that made
-//! the map. It passes a write only if that provably lies elsewhere, and must succeed on every path.
+//! The value that a place has, found by a search back through the writes before it. The search
+//! passes a write only if that provably lies elsewhere, and must succeed on every path.
 
 use sedge_dag::rebuild::Copier;
 use sedge_dag::{Base, Block, Facts, Graph, Op, Promises, Type, Value};
@@ -128,7 +128,7 @@ impl Walk<'_> {
         if !is_plain {
             return self.excuse(load, || "kept a load: it is volatile or atomic".into());
         }
-        let mut sources = match self.select(index, &place, load) {
+        let mut sources = match self.sources(index, &place, load) {
             Ok(sources) => sources,
             Err(Stop::At(write)) => {
                 return self.excuse(load, || {
@@ -184,12 +184,12 @@ impl Walk<'_> {
         let value = self.state.memory.leaders.of(graph[store].operand(1));
         let is_zero = graph.constant(value) == Some(0);
         let is_reloaded = graph[value].op == Op::Load && {
-            let load = &self.state.memory.events[self.first_event(value)];
+            let load = &self.state.memory.events[self.state.memory.first_event(value)];
             load.place.is_same(&place) && (load.place.class == place.class || load.place.class == 0)
         };
         if is_plain
             && (is_reloaded || is_zero && self.zeroed(&place).is_some())
-            && let Ok([source]) = self.select(index, &place, store).as_deref()
+            && let Ok([source]) = self.sources(index, &place, store).as_deref()
             && (source.whole(graph, graph.ty(value)) == Some(value) && is_reloaded
                 || is_zero && source.is_zero(graph))
         {
@@ -223,7 +223,7 @@ impl Walk<'_> {
         if state.plan.fate(earlier).is_some() {
             return;
         }
-        let read = &memory.events[memory.events.partition_point(|event| event.node < earlier)];
+        let read = &memory.events[memory.first_event(earlier)];
         let original = Place { class: 0, ..read.place.part(offset, place.size) };
         let outcome = state.search.backward(graph, cfg, memory, index, &[], false, |event| {
             match event.node {
@@ -246,10 +246,6 @@ impl Walk<'_> {
         self.context.module.runtime.has_managed_pointers
     }
 
-    fn first_event(&self, node: Value) -> usize {
-        self.state.memory.events.partition_point(|event| event.node < node)
-    }
-
     /// The result of the allocation that made `place`, if that filled it with zeros.
     fn zeroed(&self, place: &Place) -> Option<Value> {
         let Object::Fresh(result) = place.object else { return None };
@@ -258,7 +254,7 @@ impl Walk<'_> {
     }
 
     /// The sources of what `place` holds, for `access`, just before the event at `index`.
-    fn select(&mut self, index: usize, place: &Place, access: Value) -> Result<Sources, Stop> {
+    fn sources(&mut self, index: usize, place: &Place, access: Value) -> Result<Sources, Stop> {
         let (graph, zeroed) = (self.graph, self.zeroed(place));
         let inputs = SmallVec::<[Value; 2]>::from_iter(place.inputs());
         let top = match place.root {
@@ -331,16 +327,16 @@ impl Walk<'_> {
         }
     }
 
-    /// The source of the original, where `source` is a copy and that has just one.
+    /// The source of the original, where `first` is a copy and that has just one.
     fn look_through_copies(&mut self, first: Source, place: &Place, load: Value) -> Source {
         let mut source = first;
         for _ in 0..MAX_COPIES {
             if self.graph[source.node].op != Op::MemCopy {
                 break;
             }
-            let read = self.first_event(source.node);
+            let read = self.state.memory.first_event(source.node);
             let original = self.state.memory.events[read].place.part(source.offset, place.size);
-            match self.select(read, &original, load).as_deref() {
+            match self.sources(read, &original, load).as_deref() {
                 Ok(&[earlier]) => source = earlier,
                 _ => break,
             }
@@ -351,7 +347,7 @@ impl Walk<'_> {
     /// Whether `load` had better read the original when `copy` does: then it may fold, or the copy
     /// may be left with no reader.
     fn pays_to_load_before(&self, copy: Value, load: Value, place: &Place) -> bool {
-        let read = &self.state.memory.events[self.first_event(copy)];
+        let read = &self.state.memory.events[self.state.memory.first_event(copy)];
         let is_constant = read.is_fixed && matches!(read.place.root, Some(Base::Symbol(_)));
         let is_near = self.graph.home(copy) == self.graph.home(load)
             && !self.state.memory.objects.escapes_ever(place.object);

@@ -126,9 +126,9 @@ impl Walk<'_> {
             Op::Project => "the allocation".into(),
             op => format!("the {}", op.name().replace('_', " ")),
         };
-        match graph.source_locations.get((graph.location(value).0 as usize).wrapping_sub(1)) {
-            Some(location) if location.line != 0 => format!("{what} on line {}", location.line),
-            _ => what,
+        match graph.place(graph.location(value)).line {
+            0 => what,
+            line => format!("{what} on line {line}"),
         }
     }
 }

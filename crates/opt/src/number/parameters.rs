@@ -93,7 +93,7 @@ impl Walk<'_> {
             })
         };
         own.hashed.clear();
-        for param in graph.params(block).filter(|&param| self.survey.uses.is_live(param)) {
+        for param in self.survey.live_params(graph, block) {
             let shapes = passed(param)
                 .map(|it| shape(graph, &self.state.memory.leaders, it, param, MAX_DEPTH));
             own.hashed.push((shapes.fold(0, mix), param));

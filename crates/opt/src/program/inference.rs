@@ -67,7 +67,7 @@ pub(super) fn infer(context: Context<'_>, graph: &Graph, survey: &Survey) -> Opt
     };
     let mut inference =
         Inference { context, graph, origins: vec![ANYWHERE; graph.value_count()], found };
-    for value in (0..graph.value_count()).map(Value::new).filter(|&it| survey.uses.is_live(it)) {
+    for value in survey.live_values(graph) {
         inference.origins[value.index()] = inference.node(value);
     }
     for edge in &graph.edges {
@@ -156,15 +156,15 @@ impl Inference<'_> {
 
     /// The origin of a sum, if one term is plainly the offset. An address may also be an argument
     /// that is no address at all, added to one from elsewhere.
-    fn sum(&mut self, operands: &[Value]) -> Option<Origin> {
+    fn sum(&self, operands: &[Value]) -> Option<Origin> {
         let graph = self.graph;
         let is_offset = |value: Value| match graph[value].op {
             Op::Const => true,
             Op::Shl | Op::Mul | Op::SExt | Op::ZExt => graph.aliases.sums_stay_in_objects,
             _ => false,
         };
-        let base = [1, 0].into_iter().find(|&index| is_offset(operands[index]))?;
-        Some(self.origins[operands[1 - base].index()])
+        let offset = [1, 0].into_iter().find(|&index| is_offset(operands[index]))?;
+        Some(self.origins[operands[1 - offset].index()])
     }
 
     fn capture(&mut self, value: Value) {
@@ -199,14 +199,13 @@ impl Inference<'_> {
     fn leave(&mut self, results: &[Value]) {
         results.iter().for_each(|&result| self.capture(result));
         let facts = results.iter().map(|&result| self.graph.facts(result));
-        match std::mem::replace(&mut self.found.no_return, false) {
-            true => self.found.results.extend(facts),
-            false => self
-                .found
-                .results
-                .iter_mut()
-                .zip(facts)
-                .for_each(|(known, facts)| *known = known.either(facts)),
+        let is_first = std::mem::replace(&mut self.found.no_return, false);
+        if is_first {
+            self.found.results.extend(facts);
+        } else {
+            for (known, facts) in self.found.results.iter_mut().zip(facts) {
+                *known = known.either(facts);
+            }
         }
     }
 
@@ -259,6 +258,9 @@ impl Inference<'_> {
     fn catches_all(&self, invoke: Value) -> bool {
         let graph = self.graph;
         let pad = &graph.landing_pads[graph[fold::landing_of(graph, invoke)].detail as usize];
-        pad.clauses.iter().any(|it| matches!(*it, Clause::Catch(ty) if graph.exception_types[ty as usize - 1].is_none()))
+        pad.clauses.iter().any(|clause| match *clause {
+            Clause::Catch(ty) => graph.exception_types[ty as usize - 1].is_none(),
+            Clause::Filter(_) => false,
+        })
     }
 }

@@ -31,10 +31,7 @@ pub(super) fn in_graph(graph: &Graph, survey: &Survey) -> Vec<Mention> {
             is_exposed[argument.index()] |= survey.uses.is_live(param);
         }
     }
-    for value in (0..graph.value_count()).rev().map(Value::new) {
-        if !survey.uses.is_live(value) {
-            continue;
-        }
+    for value in survey.live_values(graph).rev() {
         let (node, operands) = (&graph[value], graph.operands(value));
         let mut expose = |operands: &[Value]| {
             operands.iter().for_each(|operand| is_exposed[operand.index()] = true)

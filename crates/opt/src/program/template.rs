@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use sedge_dag::rebuild::Survey;
-use sedge_dag::{Graph, Op, Slot, Symbol, Value};
+use sedge_dag::{Graph, Op, Slot, Symbol};
 
 use crate::inline::Profile;
 
@@ -38,8 +38,7 @@ impl Template {
             let (graph, mut survey) = (&self.graph, Survey::default());
             survey.compute(graph);
             let mut is_marked = vec![false; graph.slots.len()];
-            for node in (0..graph.value_count() as u32).map(|index| &graph[Value::from_u32(index)])
-            {
+            for node in graph.values().map(|value| &graph[value]) {
                 if node.op == Op::LifetimeStart {
                     is_marked[node.slot().as_u32() as usize] = true;
                 }

@@ -25,7 +25,9 @@ impl Program {
         let is_read = |symbol| self.reach.is_reached(symbol) && module.function(symbol).is_some();
         let (mut waves, mut open) = (Vec::<Vec<Symbol>>::new(), Vec::new());
         for root in module.symbols.keys().filter(|&symbol| is_read(symbol)) {
-            open.extend(matches!(visits[root.index()], Visit::Unseen).then_some((root, 0)));
+            if matches!(visits[root.index()], Visit::Unseen) {
+                open.push((root, 0));
+            }
             while let Some((function, searched)) = open.pop() {
                 visits[function.index()] = Visit::Open(open.len());
                 let entry = &mut self.entries[function.index()];

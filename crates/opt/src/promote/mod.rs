@@ -73,9 +73,9 @@ impl Promoter {
                 }
                 let [written, read] = pieces::places(graph, node);
                 for piece in read.map_or(&[][..], |place| pieces.at(place)) {
-                    piece
-                        .variable
-                        .inspect(|&variable| placement.note_read(survey, variable, block));
+                    if let Some(variable) = piece.variable {
+                        placement.note_read(survey, variable, block);
+                    }
                 }
                 let Some(place) = written else { continue };
                 for piece in pieces.at(place) {
@@ -126,7 +126,7 @@ fn renumber_slots(copier: &mut Copier<'_, '_>, pieces: &Pieces, new_slots: &mut 
     if is_empty {
         return;
     }
-    for value in (0..old.value_count()).map(Value::new).filter(|&it| old[it].op == Op::Slot) {
+    for value in old.values().filter(|&it| old[it].op == Op::Slot) {
         if let Some(slot) = new_slots[old[value].slot().index()] {
             let address = copier.builder.slot_address(slot, old[value].bits() as i64);
             copier.define(value, address);

@@ -97,7 +97,7 @@ pub(super) struct Pieces {
 
 /// The place within a slot that the operand `index` of the ordinary access `node` names.
 #[inline]
-pub(super) fn place(graph: &Graph, node: &Node, index: usize) -> Option<Place> {
+fn place(graph: &Graph, node: &Node, index: usize) -> Option<Place> {
     let address = &graph[node.operand(index)];
     if address.op != Op::Slot || !is_ordinary(node.access()) {
         return None;
@@ -190,8 +190,7 @@ impl Pieces {
         self.slots.clear();
         self.slots.resize(graph.slots.len(), SlotState::default());
         self.accesses.clear();
-        for value in (0..graph.value_count()).map(Value::new).filter(|&it| survey.uses.is_live(it))
-        {
+        for value in survey.live_values(graph) {
             let node = &graph[value];
             if matches!(node.op, Op::Slot | Op::LifetimeStart | Op::LifetimeEnd) {
                 let state = &mut self.slots[node.slot().index()];
@@ -214,7 +213,9 @@ impl Pieces {
                 state.is_mixed |= place.start != 0 || ty.is_none() || state.only_type.or(ty) != ty;
                 state.only_type = ty;
             }
-            read.inspect(|place| self.slots[place.slot.index()].is_read = true);
+            if let Some(place) = read {
+                self.slots[place.slot.index()].is_read = true;
+            }
         }
     }
 
@@ -280,17 +281,22 @@ impl Pieces {
         placement: &mut Placement,
     ) -> Option<()> {
         let bytes = &self.bytes[state.first_byte as usize..][..size as usize];
+        // Where each piece starts and ends, and its type unless it stays in memory.
         let mut types = smallvec::SmallVec::<[(u32, u32, Option<Type>); 16]>::new();
         let mut start = 0;
         for run in bytes.chunk_by(|_, next| !next.starts_piece()) {
             let (length, end) = (run.len() as u32, start + run.len() as u32);
             if run.iter().any(|byte| byte.is_typed) {
                 let ty = if run[0].ty.bytes() == length { run[0].ty } else { integer(length) };
-                types.push((start, end, Some((length <= MAX_PIECE_SIZE).then_some(ty)?)));
+                if length > MAX_PIECE_SIZE {
+                    return None;
+                }
+                types.push((start, end, Some(ty)));
             } else if length > MAX_UNTYPED_RUN {
                 types.push((start, end, None));
             } else {
                 while start < end {
+                    // The largest power of two, up to 8, that fits and is aligned here.
                     let fitting = 1 << (end - start).ilog2().min((start | 8).trailing_zeros());
                     let ty = if fitting == 8 && end - start >= chunk.bytes() {
                         chunk

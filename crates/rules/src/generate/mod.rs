@@ -13,11 +13,8 @@ use std::collections::BTreeMap;
 
 use crate::ast::{Place, Rule, Shape};
 use crate::operations::{FLAGS, FLOAT_CONDITIONS, INT_CONDITIONS, OPERATIONS};
-use crate::{Error, Kind, Operation, Result};
+use crate::{Error, Kind, Operation, Outcome, Result};
 use matcher::{Matcher, Test};
-
-/// A result, or what is wrong with the rule at hand.
-type Outcome<T> = std::result::Result<T, String>;
 
 /// Up to this many cases are simply tried in turn.
 const FEW_CASES: usize = 4;

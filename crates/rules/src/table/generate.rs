@@ -2,9 +2,7 @@
 //!
 //! Forms hold indices and no pointers, so that a program need not relocate them when it starts.
 
-use std::fmt::Write;
-
-use super::{FieldKind, Form, Role, Row, Table};
+use super::{FieldKind, Form, MAX_FIELDS, Role, Row, Table};
 
 /// How many opcodes all targets share.
 const SHARED_OPCODES: usize = 7;
@@ -67,9 +65,10 @@ fn info(row: &Row) -> String {
 fn form(form: &Form, opcode: usize, text: &mut String) -> String {
     let Form { width, mnemonic, syntax, bits, size, .. } = form;
     let start = text.len();
-    write!(text, "{mnemonic}{syntax}").expect("a string takes any text");
+    text.push_str(mnemonic);
+    text.push_str(syntax);
     let mut fields: Vec<[usize; 2]> = form.fields.iter().map(|&pair| pair.into()).collect();
-    fields.resize(6, [0, 0]);
+    fields.resize(MAX_FIELDS, [0, 0]);
     let needs: String = form.needs.iter().map(|it| format!(".union(Features::{it})")).collect();
     format!(
         "Form {{ bits: {bits:#x}, needs: Features::empty(){needs}.bits(), text: {start}, \

@@ -12,6 +12,9 @@ pub use parse::parse;
 
 use crate::Result;
 
+/// The most fields that a form may have.
+const MAX_FIELDS: usize = 6;
+
 /// A target's instructions.
 #[derive(Debug, Default)]
 pub struct Table {

@@ -2,14 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{FIELD_MARK, Field, FieldKind, Form, Role, Row, Table};
+use super::{FIELD_MARK, Field, FieldKind, Form, MAX_FIELDS, Role, Row, Table};
 use crate::ast::Place;
-use crate::{Error, Result, Source};
-
-/// The most fields that a form may have.
-const MAX_FIELDS: usize = 6;
-
-type Outcome<T> = std::result::Result<T, String>;
+use crate::{Error, Outcome, Result, Source};
 
 /// A line's number and its text.
 type Line = (u32, String);
@@ -130,8 +125,11 @@ impl Parser {
             return self.table.rows.push(row);
         };
         match self.replaceable.iter().position(|name| *name == row.name) {
-            Some(position) => drop(self.replaceable.swap_remove(position)),
-            None => drop(row.forms.splice(..0, known.forms.drain(..))),
+            Some(position) => _ = self.replaceable.swap_remove(position),
+            None => {
+                known.forms.append(&mut row.forms);
+                row.forms = std::mem::take(&mut known.forms);
+            }
         }
         *known = row;
     }
@@ -159,8 +157,9 @@ impl Parser {
         while let Some(first) = rest.chars().next() {
             if first != '{' || rest.starts_with("{{") {
                 form.syntax.push(first);
-                rest = &rest
-                    [if "{}".contains(first) { 2 } else { first.len_utf8() }.min(rest.len())..];
+                // A brace that stands for itself is written twice.
+                let length = if matches!(first, '{' | '}') { 2 } else { first.len_utf8() };
+                rest = &rest[length.min(rest.len())..];
                 continue;
             }
             let (field, after) = rest[1..].split_once('}').ok_or("a `{` is not closed")?;

@@ -1,3 +1,5 @@
+//! What the table reader makes of small tables, and what it refuses.
+
 use super::*;
 use crate::Source;
 
