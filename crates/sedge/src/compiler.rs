@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::mem;
+use std::ops::BitOr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sedge_codegen::encode::assemble_module;
@@ -42,6 +43,21 @@ pub(crate) struct Opened<'a> {
     pub targets: Vec<Box<dyn Target>>,
     /// Holds the graphs once the middle end has made them.
     pub program: sedge_opt::Program,
+}
+
+impl Opened<'_> {
+    /// All that the processors of its functions ask of an object's header. Without any function,
+    /// the module's own processors decide.
+    fn elf_flags(&self) -> u32 {
+        let Self { module, targets, .. } = self;
+        let flags: Vec<u32> = targets.iter().map(|it| it.elf_flags(&module.options)).collect();
+        let of_all = flags.iter().copied().fold(0, u32::bitor);
+        if flags.iter().all(|&own| own == of_all) {
+            return of_all;
+        }
+        let functions = module.symbols.keys().filter_map(|symbol| module.function(symbol));
+        functions.map(|info| flags[info.cpu.as_u32() as usize]).reduce(u32::bitor).unwrap_or(of_all)
+    }
 }
 
 impl Object {
@@ -145,7 +161,7 @@ impl<'a> Compiler<'a> {
         let product =
             |work: &mut Workspace| (mem::take(&mut work.text), work.encoder.outline.take());
         let gather = |function, (text, outline)| writer.add_function(function, text, outline);
-        self.functions(&opened, Some(&names), product, gather)?;
+        self.compile_all(&opened, Some(&names), product, gather)?;
         let text = self.step(name, "emit", || writer.finish())?;
         self.log(format_args!("{}", self.timings));
         Ok(text)
@@ -154,9 +170,7 @@ impl<'a> Compiler<'a> {
     fn gather_object(&self, opened: Opened<'_>) -> Result<sedge_emit::Object, Error> {
         let (name, module, family) = (opened.name, &opened.module, opened.family);
         let mut builder = self.step(name, "emit", || {
-            let flags = opened.targets.iter().map(|target| target.elf_flags(&module.options));
-            let flags = flags.fold(0, |all, flags| all | flags);
-            let mut builder = ObjectBuilder::new(module, family.architecture, flags);
+            let mut builder = ObjectBuilder::new(module, family.architecture, opened.elf_flags());
             if !module.assembly.is_empty() {
                 builder.add_assembly(&assemble_module(module, &*(family.target)("", ""))?)?;
             }
@@ -164,7 +178,7 @@ impl<'a> Compiler<'a> {
         })?;
         let product =
             |work: &mut Workspace| (mem::take(&mut work.code), work.encoder.outline.take());
-        self.functions(&opened, None, product, |function, (code, outline)| {
+        self.compile_all(&opened, None, product, |function, (code, outline)| {
             builder.add_function(function, code, outline)
         })?;
         let object = self.step(name, "emit", || builder.finish())?;

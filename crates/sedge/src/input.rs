@@ -126,15 +126,18 @@ impl Compiler<'_> {
             let mut options = self.shared_options(true);
             options.executable = !options.position_independent;
             options.code_model = self.options.code_model.map(Into::into).unwrap_or_default();
+            let target = (family.target)(&cpu.name, &cpu.features);
             let settings = sedge_tree::lower::Settings {
                 options,
-                target: &*(family.target)(&cpu.name, &cpu.features),
+                target: &*target,
                 cpu,
                 frame_pointer: self.options.frame_pointer.map(Into::into).unwrap_or_default(),
+                sign_extends_i32: family.sign_extends_i32,
                 exception_register: family.exception_register,
                 imports_trap_stack: destination == Destination::ThisProcess,
             };
             let (unit, module) = Unit::new(trees, settings)?;
+            target.check_runtime(&module.runtime)?;
             let (name, front_end) = (trees.name(), Box::new(unit));
             Ok::<_, Failure>(Declared { name, front_end, module, family })
         })

@@ -18,7 +18,7 @@ pub struct Options {
     pub triple: Option<String>,
     /// The first part of the triple, in place of the one that it has.
     pub architecture: Option<String>,
-    /// The processor of functions that name none; `native` is this machine's.
+    /// The processor of functions that name none. On x86-64, `native` is this machine's.
     pub cpu: Option<String>,
     /// Features to add to each function's or take away, as in `+avx2,-fma`.
     pub features: String,

@@ -26,17 +26,17 @@ impl Compiler<'_> {
             if wave.is_empty() {
                 break;
             }
-            self.wave(opened, &wave, &[Stage::Input, Stage::Tidying])?;
+            self.run_wave(opened, &wave, &[Stage::Input, Stage::Tidying])?;
         }
         for wave in self.timings.time("plan", || opened.program.plan(&mut opened.module)) {
-            self.wave(opened, &wave, &[Stage::Optimizing])?;
+            self.run_wave(opened, &wave, &[Stage::Optimizing])?;
         }
         self.timings.time("plan", || opened.program.prune(&mut opened.module));
         Ok(())
     }
 
     /// Sends functions that do not see each other through `stages`, and keeps their graphs.
-    fn wave(
+    fn run_wave(
         &self,
         opened: &mut Opened<'_>,
         wave: &[Symbol],
@@ -69,7 +69,7 @@ impl Compiler<'_> {
     }
 
     /// Compiles each function, and gives its `product` to `gather`, in the module's order.
-    pub(crate) fn functions<T: Send>(
+    pub(crate) fn compile_all<T: Send>(
         &self,
         opened: &Opened<'_>,
         assembly_names: Option<&[Box<[u8]>]>,
@@ -97,7 +97,7 @@ impl Compiler<'_> {
     }
 
     /// Compiles one function to text, and none of the others.
-    pub(crate) fn function(
+    pub(crate) fn compile_one(
         &self,
         opened: &Opened<'_>,
         function: Symbol,

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::Position;
 
-/// How many bytes of a line are shown on each side of a fault.
+/// How many bytes of a line are kept after a fault.
 const CONTEXT: usize = 200;
 
 /// What is wrong with a tree or its text.

@@ -170,7 +170,7 @@ impl fmt::Debug for Node<'_> {
     }
 }
 
-/// Something for each variable, or for each label.
+/// Something for each of a function's variables, labels or nodes.
 #[derive(Debug)]
 pub(crate) struct Table<T>(Vec<T>);
 

@@ -141,7 +141,7 @@ pub enum Op {
 
     /// `(arguments…)`: calls a function whose signature the module knows.
     Call(Symbol, Call),
-    /// `(callee, arguments…)`. The signature's parameters are ignored, for the arguments' types.
+    /// `(callee, arguments…)`. The arguments' types stand for the signature's parameters.
     Apply(Box<Signature>, Call),
     /// `(condition, arguments…)`: fails unless the condition holds.
     Check(Failure),

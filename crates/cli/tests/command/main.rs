@@ -137,6 +137,17 @@ fn only_what_code_refers_to_is_left_undefined() {
 }
 
 #[test]
+fn an_object_claims_compressed_instructions_only_if_a_function_may_have_them() {
+    const FLAGS_OFFSET: usize = 48;
+    let is_compressed = |features: &str| {
+        let module = format!("define void @f() \"target-features\"=\"{features}\" {{ ret void }}");
+        let bytes = Folder::with(&module).succeed("sedge in.ll -march=riscv64 -filetype=obj -o -");
+        bytes[FLAGS_OFFSET] & 1 != 0
+    };
+    assert!(is_compressed("+c") && !is_compressed("-c"));
+}
+
+#[test]
 fn a_shared_library_reaches_its_own_exported_symbols_directly() {
     let module = "@number = dso_local global i32 42\n\
         define dso_local i32 @get() {\n %a = load i32, ptr @number\n ret i32 %a\n}\n";

@@ -74,7 +74,7 @@ impl Compiler<'_> {
             };
             let names = self
                 .step(opened.name, "emit", || sedge_emit::reference_names(module, architecture))?;
-            self.function(&opened, function, &names)
+            self.compile_one(&opened, function, &names)
         })?;
         let Explanation { function, record } = *self.explanation.expect("it was set above");
         let record = record.into_inner().unwrap_or_else(PoisonError::into_inner);

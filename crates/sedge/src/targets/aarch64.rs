@@ -13,6 +13,7 @@ pub(super) const FAMILY: Family = Family {
     is_alternate_keyword: |_| false,
     host_features: String::new,
     unloadable_features: "-outline-atomics",
+    sign_extends_i32: false,
     exception_register: "x0",
     target: |cpu, features| Box::new(Aarch64::new(cpu, features)),
 };

@@ -11,7 +11,7 @@ use sedge_asm::Architecture;
 use sedge_codegen::target::Target;
 use sedge_dag::{Error, Result};
 
-/// An architecture, with its System V ABI and ELF objects.
+/// An architecture, with the ABI that Linux has on it, and ELF objects.
 pub(crate) struct Family {
     /// What the first part of a triple may be.
     names: &'static [&'static str],
@@ -26,6 +26,8 @@ pub(crate) struct Family {
     pub host_features: fn() -> String,
     /// The features that code loses when it is loaded, as they call for what only a linker finds.
     pub unloadable_features: &'static str,
+    /// Whether C passes and returns a 32-bit integer sign-extended, as trees then must.
+    pub sign_extends_i32: bool,
     /// The register that brings a tree's exception, unless its module names one.
     pub exception_register: &'static str,
     /// Makes the target for a processor and a list of features.
@@ -43,9 +45,10 @@ static FAMILIES: &[Family] = &[
 ];
 
 /// How the parts of triples start that imply another ABI or another kind of object.
-const OTHER_SYSTEMS: [&str; 14] = [
-    "apple", "coff", "cygwin", "darwin", "gnux32", "ios", "macho", "macos", "mingw", "msvc",
-    "muslx32", "uefi", "win32", "windows",
+#[rustfmt::skip]
+const OTHER_SYSTEMS: &[&str] = &[
+    "apple", "coff", "cygwin", "darwin", "gnu_ilp32", "gnux32", "ios", "macho", "macos", "mingw",
+    "msvc", "muslx32", "uefi", "win32", "windows",
 ];
 
 impl Family {
@@ -78,7 +81,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_triples_with_the_system_v_abi_are_taken() {
+    fn only_triples_with_the_usual_abi_and_elf_objects_are_taken() {
         for triple in [
             "",
             "unknown-unknown-unknown",
@@ -89,9 +92,13 @@ mod tests {
         ] {
             assert!(Family::of(triple).is_ok(), "{triple}");
         }
-        for triple in
-            ["i686-linux", "x86_64-apple-macosx14", "x86_64-linux-gnux32", "x86_64-w64-mingw32"]
-        {
+        for triple in [
+            "i686-linux",
+            "x86_64-apple-macosx14",
+            "x86_64-linux-gnux32",
+            "aarch64-linux-gnu_ilp32",
+            "x86_64-w64-mingw32",
+        ] {
             assert!(Family::of(triple).is_err(), "{triple}");
         }
     }

@@ -13,6 +13,7 @@ pub(super) const FAMILY: Family = Family {
     is_alternate_keyword: |_| false,
     host_features: String::new,
     unloadable_features: "",
+    sign_extends_i32: true,
     exception_register: "a0",
     target: |cpu, features| Box::new(Riscv64::new(cpu, features)),
 };

@@ -13,6 +13,7 @@ pub(super) const FAMILY: Family = Family {
     is_alternate_keyword: sedge_x64::is_intel_keyword,
     host_features,
     unloadable_features: "",
+    sign_extends_i32: false,
     exception_register: "rax",
     target: |cpu, features| Box::new(X64::new(cpu, features)),
 };

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::function::NodeId;
 use crate::{Coeffect, Effect, Effects, Label, Op, TrapAction, Type, Variable};
 
-/// Those of an assignment or a loop.
+/// The effects of an assignment, a store or a loop.
 pub(super) const ACTS: Effects = Effects::new(Effect::Arbitrary, Coeffect::None);
 pub(super) const NO_VALUES: Option<Span> = Some(Span { start: 0, end: 0 });
 

@@ -34,7 +34,7 @@ pub struct Analysis {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Facts {
-    /// Those of its values, unless it never returns.
+    /// The places of its values, unless it never returns.
     pub places: Option<Span>,
     pub effects: Effects,
     /// Whether it leads to a cold handler.
@@ -55,7 +55,7 @@ pub(crate) struct VariableFacts {
 pub(crate) struct LabelFacts {
     /// The `Handler` or `Label` node.
     pub binder: NodeId,
-    /// Those of its parameters.
+    /// The places of its parameters.
     pub places: Span,
     /// Whether it receives exceptions.
     pub catches: bool,
@@ -122,7 +122,7 @@ impl Analysis {
         self.nodes[tree.id].effects
     }
 
-    /// Checks `function`, and keeps the memory of the last.
+    /// Checks `function`, in the memory that the one before it left.
     pub(crate) fn run(
         &mut self,
         module: &Module,

@@ -10,6 +10,7 @@ use crate::{
     Register, Signature, Symbol, Type,
 };
 
+/// The effects of what only computes, but may give another value at any time.
 const WATCHES: Effects = Effects::new(Effect::None, Coeffect::Arbitrary);
 
 impl Checker<'_> {

@@ -6,9 +6,9 @@ use sedge_dag::{
 };
 use smallvec::SmallVec;
 
-use super::Lowering;
 use super::targets::TargetId;
 use super::values::Values;
+use super::{Lowering, Unit};
 use crate::error::Result;
 use crate::function::NodeId;
 use crate::{Call, Convention, Failure, Op, Promise, Signature, Type};
@@ -18,13 +18,25 @@ const FAILURE_WEIGHT: f32 = 1e-6;
 
 type Types = SmallVec<[Type; 8]>;
 
-impl Signature {
-    fn lowered(&self, params: &[Type], results: &[Type]) -> dag::Signature {
-        let value = |&ty: &Type| AbiValue {
-            extension: if ty == Type::COND { Extension::Zero } else { Extension::None },
-            ..AbiValue::new(ty.lowered())
-        };
-        let number = usize::from(self.convention.0);
+impl Unit<'_> {
+    /// What the rest of the register holds when a `ty` is passed or returned.
+    fn extension(&self, ty: Type) -> Extension {
+        match ty {
+            Type::COND => Extension::Zero,
+            Type::I32 if self.sign_extends_i32 => Extension::Sign,
+            _ => Extension::None,
+        }
+    }
+
+    fn signature(
+        &self,
+        convention: Convention,
+        params: &[Type],
+        results: &[Type],
+    ) -> dag::Signature {
+        let value =
+            |&ty: &Type| AbiValue { extension: self.extension(ty), ..AbiValue::new(ty.lowered()) };
+        let number = usize::from(convention.0);
         let own = || dag::Convention::Client((number - Convention::BUILT_IN.len()) as u8);
         dag::Signature {
             convention: Convention::BUILT_IN.get(number).map_or_else(own, |each| each.1),
@@ -33,7 +45,9 @@ impl Signature {
             named_params: None,
         }
     }
+}
 
+impl Signature {
     pub(super) fn behavior(&self) -> Behavior {
         let only_hidden = Promises::PURE - Promises::NO_READ_HIDDEN - Promises::NO_WRITE_HIDDEN;
         let meaning = |promise| match promise {
@@ -62,7 +76,8 @@ impl Lowering<'_> {
     /// Gives the parameters their values: from the arguments, or from the loop that tail calls make.
     pub(super) fn receive_arguments(&mut self) -> Result<()> {
         let (function, signature) = (self.function, &self.function.signature);
-        self.builder.graph.signature = signature.lowered(&signature.params, &signature.results);
+        self.builder.graph.signature =
+            self.unit.signature(signature.convention, &signature.params, &signature.results);
         let arguments = (0..)
             .zip(signature.params.iter())
             .map(|(index, ty)| self.builder.argument(index, ty.lowered()));
@@ -143,7 +158,7 @@ impl Lowering<'_> {
         dag::Call {
             signature: dag::Signature {
                 named_params: call.variadic,
-                ..signature.lowered(params, results)
+                ..self.unit.signature(signature.convention, params, results)
             },
             must_tail: call.tail,
             no_return: signature.promises(Promise::NeverReturns),
@@ -206,7 +221,8 @@ impl Lowering<'_> {
         let is_plain = signature.convention == Convention::C
             && signature.results.is_empty()
             && call.safepoint.is_none();
-        if is_plain && self.top_trap.is_none() && params.iter().all(|ty| ty.is_word()) {
+        let goes_as_it_is = |&ty: &Type| ty.is_word() && self.unit.extension(ty) == Extension::None;
+        if is_plain && self.top_trap.is_none() && params.iter().all(goes_as_it_is) {
             let action = dag::Failure::Call { routine: operands[0], arguments: &operands[1..] };
             self.builder.check(failure.lowered(), fails, action);
             return Ok(());

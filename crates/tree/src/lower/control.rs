@@ -9,8 +9,7 @@ use smallvec::SmallVec;
 use super::Lowering;
 use super::targets::TargetId;
 use super::values::Values;
-use crate::error::Origin;
-use crate::error::Result;
+use crate::error::{Origin, Result};
 use crate::function::NodeId;
 use crate::{Effect, Op, Operator};
 

@@ -82,16 +82,10 @@ impl Lowering<'_> {
     /// Puts a variable that has just been bound in the current scope, and gives its number.
     pub(super) fn declare(&mut self, variable: Variable, ty: Type) -> Option<u32> {
         let name = Some(self.function.variable_name(variable)).filter(|name| !name.is_empty())?;
-        let (attributes, scope) = (
-            [self.name(name), (DW_AT_type, Datum::Entry(self.type_entry(ty)?))],
-            self.place_now().scope,
-        );
-        let position = self
-            .function
-            .params
-            .iter()
-            .take(u16::MAX.into())
-            .position(|&it| scope == 0 && it == variable);
+        let attributes = [self.name(name), (DW_AT_type, Datum::Entry(self.type_entry(ty)?))];
+        let scope = self.place_now().scope;
+        let params = if scope == 0 { &self.function.params[..] } else { &[] };
+        let position = params.iter().take(u16::MAX.into()).position(|&param| param == variable);
         let tag = if position.is_some() { DW_TAG_formal_parameter } else { DW_TAG_variable };
         let mut entry =
             Entry::new(tag, Some(self.builder.graph.source.scopes[scope as usize].entry));

@@ -7,6 +7,7 @@ mod arithmetic;
 mod calls;
 mod control;
 mod debug;
+mod runtime;
 mod symbols;
 mod targets;
 mod values;
@@ -20,7 +21,7 @@ use self::control::Task;
 pub use self::symbols::Settings;
 use self::targets::{Group, LabelState, Target};
 use crate::check::Functions;
-use crate::error::Result;
+use crate::error::{Origin, Result};
 use crate::function::{NodeId, Table};
 use crate::{Analysis, Function, Label, Module, Symbol};
 
@@ -30,7 +31,9 @@ pub struct Unit<'m> {
     functions: Functions<'m>,
     /// For each symbol that is a function, its index in `functions`.
     bodies: Vec<u32>,
+    /// The number that debug information has for each file that a position names.
     files: HashMap<Arc<str>, u32>,
+    sign_extends_i32: bool,
 }
 
 impl Unit<'_> {
@@ -44,7 +47,7 @@ impl Unit<'_> {
         let function = self.function(function).1;
         let origins = function.nodes.values().map(|node| node.origin).chain([function.origin]);
         let offsets = origins.filter_map(|origin| match origin {
-            crate::error::Origin::Text(offset) => Some(offset),
+            Origin::Text(offset) => Some(offset),
             _ => None,
         });
         let (first, last) =
@@ -71,7 +74,7 @@ pub struct Lowerer {
     builder: BuilderState,
 }
 
-/// The nodes of one value: a `derived` is a managed base and an offset, and any other is only one.
+/// The nodes of one value. A `derived` is a managed base and an offset; any other has no second.
 #[derive(Clone, Copy)]
 struct Parts(Value, Value);
 

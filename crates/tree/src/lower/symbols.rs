@@ -1,18 +1,20 @@
-//! The module apart from its bodies: symbols, data, files, and what it says of its runtime.
+//! The module apart from its bodies: its symbols, its data, and the files of its positions.
+
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use sedge_dag::debug::{DebugInfo, FunctionSource, SourceFile, SourceUnit};
 use sedge_dag::module::{
     self, CodeModel, CpuData, Definition, FramePointer, FunctionInfo, Linkage, Reference,
-    SymbolData, TlsModel,
+    SymbolData,
 };
-use sedge_dag::runtime::{ChainHead, ClientConvention, DEFAULT_TRAP_STACK, HandlerChain, Register};
 use sedge_dag::{self as dag, TargetInfo};
 
 use super::Unit;
-use crate::error::{Origin, Result};
+use super::values::encode_float;
+use crate::error::Result;
 use crate::module::{Item, ItemKind};
-use crate::{Data, Datum, Function, Module, Op, Symbol, TrapHead, Type};
+use crate::{Data, Datum, Function, Module, Op, Promise, Symbol};
 
 /// A large frame touches each page of the stack, so that it cannot step over the guard.
 const PROBE_INTERVAL: u32 = 4096;
@@ -29,6 +31,8 @@ pub struct Settings<'a> {
     pub target: &'a dyn TargetInfo,
     /// Which functions keep a frame pointer.
     pub frame_pointer: FramePointer,
+    /// Whether the target's conventions want an `i32` sign-extended to the width of its register.
+    pub sign_extends_i32: bool,
     /// The register that brings an exception, unless the module names one.
     pub exception_register: &'a str,
     /// Whether a loader provides the default trap stack, for all of its modules to share.
@@ -45,6 +49,7 @@ impl<'m> Unit<'m> {
             functions,
             bodies: vec![0; trees.names.len()],
             files: HashMap::new(),
+            sign_extends_i32: settings.sign_extends_i32,
         };
         let (source_name, options) = (trees.name.as_bytes().into(), settings.options.clone());
         let mut module = dag::Module { source_name, options, ..dag::Module::default() };
@@ -99,7 +104,7 @@ impl<'m> Unit<'m> {
             labels: function.named_labels().iter().map(|label| label.0.lowered()).collect(),
             frame_pointer,
             probe_interval: Some(PROBE_INTERVAL),
-            is_cold: function.signature.promises(crate::Promise::Cold),
+            is_cold: function.signature.promises(Promise::Cold),
             needs_unwind_table: true,
             ..FunctionInfo::default()
         };
@@ -181,63 +186,6 @@ impl<'m> Unit<'m> {
         symbol.definition = Definition::Variable { contents, is_constant: data.constant };
         Ok(())
     }
-
-    fn describe_runtime(&self, settings: &Settings<'_>, module: &mut dag::Module) -> Result<()> {
-        let trees = self.module;
-        let register = |name: &str| match settings.target.register(name) {
-            Some(register) => Ok(register),
-            None => {
-                trees.fail(Origin::Unknown, format_args!("the target has no register `{name}`"))
-            }
-        };
-        let registers = |names: &[String]| {
-            names.iter().map(|name| register(name)).collect::<Result<Vec<Register>>>()
-        };
-        let uses = |what: fn(&Function) -> bool| self.functions.iter().any(|each| what(&each.1));
-        let mut imports = trees.items.iter().filter_map(|item| trees.signature(item.symbol));
-        module.runtime.has_managed_pointers = uses(|function| function.contents.collector)
-            || imports.any(|it| it.types().any(Type::is_pointer));
-        module.runtime.pinned = registers(&trees.pinned)?;
-        for (_, rules) in &trees.conventions {
-            module.runtime.conventions.push(ClientConvention {
-                arguments: registers(&rules.arguments)?,
-                results: registers(&rules.results)?,
-                preserved: registers(&rules.preserved)?,
-                stack_align: rules.stack_align,
-                callee_pops: rules.callee_pops,
-                keeps_roots: rules.keeps_roots,
-            });
-        }
-        module.runtime.handlers = if let Some(stack) = &trees.trap_stack {
-            let pinned = |register: crate::Register| module.runtime.pinned[register.0 as usize];
-            let head = match stack.head {
-                TrapHead::In(register) => ChainHead::In(pinned(register)),
-                TrapHead::At(register, offset) => ChainHead::At(pinned(register), offset),
-                TrapHead::Global(symbol, offset) => ChainHead::Global(symbol.lowered(), offset),
-            };
-            let (record_size, link_offset, code_offset) = (stack.size, stack.link, stack.code);
-            Some(HandlerChain {
-                head,
-                record_size,
-                link_offset,
-                code_offset,
-                exception: register(&stack.exception)?,
-            })
-        } else if uses(|function| function.contents.traps) {
-            if trees.names.iter().any(|name| &**name == DEFAULT_TRAP_STACK) {
-                return trees.fail(
-                    Origin::Unknown,
-                    format_args!("the name `{DEFAULT_TRAP_STACK}` is taken"),
-                );
-            }
-            let head = ChainHead::Global(module.symbols.push(default_trap_stack(settings)), 0);
-            let exception = register(settings.exception_register)?;
-            Some(HandlerChain { head, record_size: 16, link_offset: 0, code_offset: 8, exception })
-        } else {
-            None
-        };
-        Ok(())
-    }
 }
 
 /// Makes `symbol` the module's own.
@@ -253,7 +201,7 @@ fn define(module: &mut dag::Module, symbol: Symbol, is_exported: bool) -> &mut S
 fn number_in(datum: &Datum) -> [u8; 16] {
     match *datum {
         Datum::Int(number, _) => number.to_le_bytes(),
-        Datum::Float(number, ty) => super::values::encode_float(number, ty).to_le_bytes(),
+        Datum::Float(number, ty) => encode_float(number, ty).to_le_bytes(),
         _ => [0; 16],
     }
 }
@@ -261,7 +209,7 @@ fn number_in(datum: &Datum) -> [u8; 16] {
 /// Gives the module the files of the positions in `function`, and says where that starts.
 fn number_files(
     function: &Function,
-    numbers: &mut HashMap<std::sync::Arc<str>, u32>,
+    numbers: &mut HashMap<Arc<str>, u32>,
     module: &mut dag::Module,
 ) -> Option<(u32, u32)> {
     let nodes = function.nodes.values().filter(|_| function.contents.positions);
@@ -281,23 +229,4 @@ fn number_files(
     });
     // A node comes after its children, so the last position is an outermost one.
     places.reduce(|earlier, later| if earlier.0 == later.0 { earlier.min(later) } else { later })
-}
-
-fn default_trap_stack(settings: &Settings<'_>) -> SymbolData {
-    let name = DEFAULT_TRAP_STACK.as_bytes().into();
-    let word = SymbolData {
-        name,
-        thread_local: Some(TlsModel::InitialExec),
-        align: 8,
-        ..SymbolData::default()
-    };
-    if settings.imports_trap_stack {
-        return word;
-    }
-    let contents = module::Data { size: 8, ..module::Data::default() };
-    SymbolData {
-        linkage: Linkage::Weak,
-        definition: Definition::Variable { contents, is_constant: false },
-        ..word
-    }
 }
