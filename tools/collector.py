@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs generated programs under a collector that moves every object at every safepoint.
+"""Runs generated x86-64 programs under a collector that moves every object at every safepoint.
 
 Each seed gives a C program on pointers of address space 1, into which `opt-22` puts statepoints; and
 one as trees, with handlers, a pinned register and conventions of its own. However they are compiled,

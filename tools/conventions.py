@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that Sedge's code and llc's can call each other, under every calling convention.
+"""Checks that Sedge's code and llc's can call each other, under every convention of x86-64.
 
 Each seed makes a module of callers and one of callees, with random signatures. Callees check their
 arguments and overwrite every register; callers check the results and the values that they kept.

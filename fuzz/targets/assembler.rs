@@ -1,4 +1,4 @@
-//! Assembly, through to an object: at the top of a module, and as a template with operands.
+//! x86-64 assembly, through to an object: at the top of a module, and as a template with operands.
 
 #![no_main]
 

@@ -115,7 +115,7 @@ pub struct CodeFlags {
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Target")]
     mattr: Vec<String>,
 
-    /// Where the code may be loaded [default: pic if the module has a PIC Level]
+    /// Where the code may be loaded [default: pic for trees, or if the module has a PIC Level]
     #[arg(long, value_name = "MODEL", help_heading = "Target")]
     relocation_model: Option<RelocationModel>,
 
@@ -143,7 +143,7 @@ pub struct CodeFlags {
     #[arg(long, help_heading = "Target")]
     trap_unreachable: bool,
 
-    /// How assembly is written
+    /// How assembly for x86-64 is written
     #[arg(long, value_name = "SYNTAX", default_value = "att", help_heading = "Target")]
     x86_asm_syntax: Syntax,
 
@@ -177,7 +177,7 @@ pub struct CodeFlags {
 
     /// Print each function after these passes
     #[arg(long, value_name = "PASS", value_delimiter = ',', help_heading = "Looking inside")]
-    #[arg(value_parser = printable_passes())]
+    #[arg(value_parser = PossibleValuesParser::new(printable_passes()))]
     print_after: Vec<String>,
 
     /// Print each function after every pass
@@ -233,8 +233,8 @@ fn distinct_passes() -> impl Iterator<Item = &'static sedge::Pass> {
     sedge::passes().iter().filter(move |pass| seen.insert(pass.name()))
 }
 
-fn printable_passes() -> PossibleValuesParser {
-    distinct_passes().filter(|pass| pass.can_print()).map(sedge::Pass::name).into()
+fn printable_passes() -> impl Iterator<Item = &'static str> {
+    distinct_passes().filter(|pass| pass.can_print()).map(sedge::Pass::name)
 }
 
 /// Reads the arguments of a task, or ends the process with help or with a complaint.
@@ -364,8 +364,7 @@ impl CodeFlags {
         options.print_functions = self.filter_print_funcs.clone();
         options.print_after = self.print_after.clone();
         if self.print_after_all {
-            let passes = distinct_passes().filter(|pass| pass.can_print());
-            options.print_after.extend(passes.map(|pass| pass.name().to_owned()));
+            options.print_after.extend(printable_passes().map(str::to_owned));
         }
         options
     }

@@ -1,4 +1,4 @@
-//! Compiling one module, to a file or into memory.
+//! Compiling one module: to a file, to a page that explains it, or into memory.
 
 use std::ffi::CString;
 use std::io;
@@ -8,9 +8,14 @@ use std::process::ExitCode;
 use sedge::{Compiler, Options};
 
 use crate::Result;
-use crate::arguments::{ExplainArguments, FileType, RunArguments};
+use crate::arguments::{Arguments, ExplainArguments, FileType, RunArguments};
 use crate::files::{self, Input};
 use crate::threads::Threads;
+
+pub fn as_llc(arguments: &Arguments, threads: &Threads) -> Result<()> {
+    let (input, options) = (Input::read(&arguments.input)?, arguments.code.options());
+    to_file(&input, options, threads, arguments.filetype, &arguments.output_path())
+}
 
 pub fn to_file(
     input: &Input,

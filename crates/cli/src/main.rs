@@ -15,9 +15,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::arguments::{Arguments, parse};
+use crate::arguments::parse;
 use crate::cc::Language;
-use crate::files::Input;
 use crate::threads::Threads;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -49,17 +48,7 @@ fn start(name: &str, words: Vec<OsString>, threads: &Threads) -> Result<ExitCode
         (_, "run") => return compile::run(parse(rest()), threads),
         (_, "explain") => compile::explain(&parse(rest()))?,
         (_, "manual") => manual::print(parse(rest()))?,
-        _ => {
-            let arguments: Arguments = parse(words);
-            let (input, options) = (Input::read(&arguments.input)?, arguments.code.options());
-            compile::to_file(
-                &input,
-                options,
-                threads,
-                arguments.filetype,
-                &arguments.output_path(),
-            )?;
-        }
+        _ => compile::as_llc(&parse(words), threads)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -3,8 +3,13 @@
 //! The two share no code: folding uses big integers and software floats, while running takes the
 //! legalizer's expansions, the calling convention and the machine.
 
+#[expect(dead_code, reason = "the command's own tests use the rest")]
+#[path = "command/folder.rs"]
+mod folder;
+
 use std::fmt::Write;
-use std::process::Command;
+
+use crate::folder::Folder;
 
 const SAMPLES: usize = 10;
 const WIDTHS: [u32; 14] = [1, 3, 8, 16, 24, 32, 47, 64, 65, 128, 136, 192, 256, 592];
@@ -173,20 +178,10 @@ impl Program {
             self.functions,
             String::from_iter(self.declarations),
         );
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("test.ll"), module).unwrap();
-        let succeed = |program: &std::path::Path, arguments: &str| {
-            let mut command = Command::new(program);
-            let output = command.args(arguments.split_whitespace()).current_dir(&folder).output();
-            let output = output.unwrap();
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success(), "{command:?}: {}\n{stderr}", output.status);
-            String::from_utf8_lossy(&output.stdout).into_owned()
-        };
-        let flags = "--verify -relocation-model=pic -filetype=obj test.ll -o test.o";
-        succeed(env!("CARGO_BIN_EXE_sedge").as_ref(), flags);
-        succeed("cc".as_ref(), "test.o -lm -o test");
-        let failures = succeed(&folder.path().join("test"), "");
+        let folder = Folder::with(&module);
+        folder.succeed("sedge --verify -relocation-model=pic -filetype=obj in.ll");
+        folder.succeed("cc in.o -lm");
+        let failures = String::from_utf8(folder.succeed("./a.out")).unwrap();
         assert!(failures.is_empty(), "these give wrong results:\n{failures}");
     }
 }

@@ -1,10 +1,15 @@
-//! Every vector operation, on many shapes and at each level of the instruction set, gives what the
+//! Every vector operation, on many shapes and at each level of x86-64, gives what the
 //! scalar operation gives for each lane, and writes no byte past its result.
 
+#[expect(dead_code, reason = "the command's own tests use the rest")]
+#[path = "command/folder.rs"]
+mod folder;
+
 use std::fmt::Write;
-use std::process::Command;
 
 use libtest_mimic::{Arguments, Trial};
+
+use crate::folder::Folder;
 
 const INTS: [&str; 4] = ["i8", "i16", "i32", "i64"];
 const FLOATS: [&str; 2] = ["float", "double"];
@@ -271,22 +276,12 @@ fn check_all(features: &str, seed: u64) {
         program.entries.len() + 1,
         program.entries.concat(),
     );
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("test.ll"), module).unwrap();
-    std::fs::write(folder.path().join("harness.c"), HARNESS).unwrap();
-    let succeed = |program: &std::path::Path, arguments: &str| {
-        let mut command = Command::new(program);
-        let output =
-            command.args(arguments.split_whitespace()).current_dir(&folder).output().unwrap();
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{command:?}: {}\n{stderr}", output.status);
-        String::from_utf8_lossy(&output.stdout).into_owned()
-    };
-    let flags =
-        format!("--verify -mattr={features} -relocation-model=pic -filetype=obj test.ll -o test.o");
-    succeed(env!("CARGO_BIN_EXE_sedge").as_ref(), &flags);
-    succeed("cc".as_ref(), "-O1 harness.c test.o -lm -o test");
-    let failures = succeed(&folder.path().join("test"), "");
+    let folder = Folder::with(&module);
+    folder.write("harness.c", HARNESS);
+    let flags = "--verify -relocation-model=pic -filetype=obj";
+    folder.succeed(&format!("sedge {flags} -mattr={features} in.ll"));
+    folder.succeed("cc -O1 harness.c in.o -lm");
+    let failures = String::from_utf8(folder.succeed("./a.out")).unwrap();
     assert!(failures.is_empty(), "these give wrong results:\n{failures}");
 }
 

@@ -98,7 +98,7 @@ impl Flags {
         if !uses_middle_end() {
             command.arg(format!("-Cpasses=default<O{}>", self.level()));
         }
-        // Nor does it now inline from one of a crate's units into another.
+        // When it writes bitcode, rustc does not inline from one of a crate's units into another.
         if self.codegen("codegen-units").or(self.codegen("incremental")).is_none() {
             command.arg("-Ccodegen-units=1");
         }

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
-use self::plan::Plan;
+use self::plan::{Job, Plan};
 use crate::threads::Threads;
 use crate::{Result, programs};
 
@@ -29,24 +29,20 @@ pub fn main(language: Language, mut words: Vec<OsString>, threads: &Threads) -> 
     let clang = find_clang()?;
     let scratch = tempfile::tempdir()?;
     let (mut plan, mut is_valid) = ask(&clang, &words, scratch.path())?;
+    let has = |words: &[OsString], flag: &str| words.iter().any(|word| word == flag);
+    let stops_early = has(&words, "-emit-llvm") || has(&words, "-E");
     // The linker's plug-in would generate the code.
-    if plan
-        .jobs
-        .iter()
-        .any(|job| job.suffix_of("-flto").or(job.suffix_of("-plugin-opt=mcpu")).is_some())
-        && !words.iter().any(|word| word == "-emit-llvm" || word == "-E")
-    {
+    if plan.jobs.iter().any(Job::optimizes_at_link_time) && !stops_early {
         eprintln!("sedge: warning: there is no link-time optimization, so -flto is ignored");
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.insert(end, "-fno-lto".into());
         (plan, is_valid) = ask(&clang, &words, scratch.path())?;
     }
-    let is_dry = words.iter().any(|word| word == "-###");
-    if is_dry || is_valid && !plan.jobs.iter().any(plan::Job::generates_code) {
+    if has(&words, "-###") || is_valid && !plan.jobs.iter().any(Job::generates_code) {
         return programs::run(Command::new(clang).args(words));
     }
 
-    let is_verbose = words.iter().any(|word| word == "-v");
+    let is_verbose = has(&words, "-v");
     let is_complaint =
         |line: &str| ["error: ", "warning: ", "note: "].iter().any(|it| line.contains(it));
     for line in plan.remarks.iter().filter(|line| is_verbose || is_complaint(line)) {

@@ -58,6 +58,11 @@ impl Job {
         self.0.windows(2).find(|pair| pair[0] == flag).map(|pair| &*pair[1])
     }
 
+    /// Whether this leaves bitcode for the linker, or is a linker that is ready to compile some.
+    pub fn optimizes_at_link_time(&self) -> bool {
+        self.suffix_of("-flto").or(self.suffix_of("-plugin-opt=mcpu")).is_some()
+    }
+
     /// Whether this is clang itself, asked for an object or for assembly.
     pub fn generates_code(&self) -> bool {
         self.0.get(1).is_some_and(|mode| mode == "-cc1")

@@ -66,6 +66,9 @@ impl Case {
             "STATUS" => self.status = value.parse().map_err(|_| "STATUS takes a number")?,
             "ERROR" => self.errors.push(value.to_owned()),
             _ if name.starts_with("CHECK") => self.checks.push(Check::new(name, value)?),
+            _ if name.len() > 1 && name.bytes().all(|letter| letter.is_ascii_uppercase()) => {
+                return Err(format!("there is no directive {name}"));
+            }
             _ => {}
         }
         Ok(())
