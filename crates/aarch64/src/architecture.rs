@@ -146,6 +146,7 @@ pub static ARCHITECTURE: Architecture = {
         },
         far_section_flag: 0,
         protection_property: 0xc000_0000,
+        attributes: None,
         // ldr x16, .+8; br x16
         stub: &[0x50, 0, 0, 0x58, 0, 2, 0x1f, 0xd6],
         // stp x29, x30, [sp, #-16]!; mov x29, sp; blr x3; ldp x29, x30, [sp], #16; ret

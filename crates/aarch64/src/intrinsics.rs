@@ -1,7 +1,9 @@
 //! The `llvm.aarch64.*` intrinsics. A few are other operations in disguise. The rest are one
 //! instruction each, written as inline assembly whose arrangements come from the operands' types.
 
-use sedge_dag::{AssemblyIntrinsic, Builder, Op, Type, Value};
+use sedge_dag::{AssemblyIntrinsic, Builder, NamedRegister, Op, Type, Value};
+
+use crate::syntax;
 
 /// The processor's number for a rounding mode is one less than C's.
 #[rustfmt::skip]
@@ -79,6 +81,19 @@ pub(crate) fn restate(b: &mut Builder<'_>, name: &str, ty: Type, all: &[Value]) 
     };
     let &[x, y] = all else { return None };
     (b.ty(x) == ty && b.ty(y) == ty).then(|| b.binary(op, x, y))
+}
+
+/// The system register with this name, or with numbers such as `3:3:13:0:2`. Clang leaves the first
+/// as ACLE has it, without the 2 that is always part of it.
+pub(crate) fn system_register(name: &str) -> Option<NamedRegister> {
+    let name = match name.split(':').collect::<Vec<_>>()[..] {
+        [op0, op1, n, m, op2] => format!("s{}_{op1}_c{n}_c{m}_{op2}", op0.parse::<u8>().ok()? | 2),
+        _ => name.to_owned(),
+    };
+    syntax::system_register(&name).map(|_| NamedRegister::Other {
+        read: AssemblyIntrinsic::new(format!("mrs ${{0:x}}, {name}"), "=r"),
+        write: AssemblyIntrinsic::new(format!("msr {name}, ${{0:x}}"), "r"),
+    })
 }
 
 /// The assembly for the intrinsic `name`, if it is known and has such types.

@@ -6,8 +6,8 @@ use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_codegen::risc;
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Graph, Intrinsic, Module, Op, RmwOp,
-    TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Graph, Intrinsic, Module,
+    NamedRegister, Op, RmwOp, TargetInfo, Type, Value,
 };
 
 use crate::conventions::{self, PLATFORM, STANDARD};
@@ -87,6 +87,23 @@ impl TargetInfo for Aarch64 {
     fn register(&self, name: &str) -> Option<Register> {
         let (reg, letter) = reg::part_by_name(name)?;
         (reg.is_physical() && b"xvdq".contains(&letter)).then(|| Register(reg.number()))
+    }
+
+    fn named_register(&self, name: &str) -> Option<NamedRegister> {
+        match reg::part_by_name(name) {
+            Some((reg::SP, _)) => Some(NamedRegister::Stack),
+            Some((reg::FP, _)) => Some(NamedRegister::Frame),
+            Some((own, letter @ (b'w' | b'x')))
+                if own.is_physical() && self.reserved.contains(own) =>
+            {
+                let letter = char::from(letter);
+                Some(NamedRegister::Other {
+                    read: AssemblyIntrinsic::new(format!("mov ${{0:{letter}}}, {name}"), "=r"),
+                    write: AssemblyIntrinsic::new(format!("mov {name}, ${{0:{letter}}}"), "r"),
+                })
+            }
+            _ => intrinsics::system_register(name),
+        }
     }
 
     fn check_runtime(&self, runtime: &Runtime) -> sedge_dag::Result<()> {

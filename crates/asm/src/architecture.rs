@@ -46,6 +46,7 @@ pub struct Architecture {
     /// The type of the GNU property whose bit 0 promises marked branch targets, and whose bit 1
     /// promises protected return addresses. It is zero if the target's code has neither.
     pub protection_property: u32,
+    pub attributes: Option<Attributes>,
     /// Code that jumps to the address held in the 8 bytes that follow it; a multiple of 8 long.
     pub stub: &'static [u8],
     /// A function that calls its fourth argument with the first three, in a frame of its own.
@@ -56,6 +57,33 @@ pub struct Architecture {
     /// The system's routine that makes the processor fetch code that was written as data, if one
     /// is needed. It takes the code's start and end, and a zero.
     pub cache_routine: Option<&'static str>,
+}
+
+/// The section in which an object names the extensions that its code may use.
+#[derive(Debug)]
+pub struct Attributes {
+    pub section: &'static str,
+    pub section_type: u32,
+    /// Its contents, given [`Demands::features`].
+    pub contents: fn(u32) -> Vec<u8>,
+}
+
+/// What code asks of a processor, as far as an object says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Demands {
+    pub elf_flags: u32,
+    /// In the target's own numbering.
+    pub features: u32,
+}
+
+impl Demands {
+    /// What code with these and code with `other` ask together.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            elf_flags: self.elf_flags | other.elf_flags,
+            features: self.features | other.features,
+        }
+    }
 }
 
 /// What every frame description starts from.

@@ -16,7 +16,9 @@ mod relax;
 #[cfg(test)]
 mod toy;
 
-pub use architecture::{Architecture, Branch, BranchForm, Formula, FrameRules, Relocation};
+pub use architecture::{
+    Architecture, Attributes, Branch, BranchForm, Demands, Formula, FrameRules, Relocation,
+};
 pub use bits::Bits;
 pub use buffer::Buffer;
 pub use code::{

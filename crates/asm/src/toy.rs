@@ -38,6 +38,7 @@ pub(crate) static TOY: Architecture = Architecture {
     },
     far_section_flag: 0,
     protection_property: 0,
+    attributes: None,
     stub: &[],
     caller: &[],
     descriptor_resolver: &[],

@@ -57,7 +57,7 @@ pub use image::Image;
 pub use memory::{Access, Ordering, RmwOp};
 pub use module::{Module, Symbol};
 pub use op::{Flags, Op};
-pub use target::{AssemblyIntrinsic, Intrinsic, TargetInfo};
+pub use target::{AssemblyIntrinsic, Intrinsic, NamedRegister, TargetInfo};
 pub use types::{FloatFormat, Type};
 pub use uses::Uses;
 pub use verify::{has_valid_types, verify};

@@ -45,6 +45,14 @@ impl AssemblyIntrinsic {
     }
 }
 
+/// A register that a program may reach by its name, as the allocator never hands it out.
+#[derive(Clone, Debug)]
+pub enum NamedRegister {
+    Stack,
+    Frame,
+    Other { read: AssemblyIntrinsic, write: AssemblyIntrinsic },
+}
+
 /// A target, with the features that one function may use.
 pub trait TargetInfo {
     /// Whether values of the type fit one register.
@@ -90,6 +98,11 @@ pub trait TargetInfo {
 
     /// The whole register that has this name in assembly.
     fn register(&self, _name: &str) -> Option<Register> {
+        None
+    }
+
+    /// What `llvm.read_register` and `llvm.write_register` mean by this name, in lower case.
+    fn named_register(&self, _name: &str) -> Option<NamedRegister> {
         None
     }
 

@@ -298,7 +298,7 @@ impl<'a> File<'a> {
             os_abi: if uses_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
             e_type: elf::ET_REL,
             e_machine: elf::Machine(architecture.elf_machine),
-            e_flags: elf::FileFlags(self.object.elf_flags),
+            e_flags: elf::FileFlags(self.object.demands.elf_flags),
             ..FileHeader::default()
         }
     }

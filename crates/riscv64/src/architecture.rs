@@ -2,10 +2,10 @@
 //!
 //! Nothing is marked for a linker to relax, so distances within a section are final.
 
-use sedge_asm::{Architecture, Formula, FrameRules, Relocation, Unwind};
+use sedge_asm::{Architecture, Attributes, Formula, FrameRules, Relocation, Unwind};
 
-use crate::layout;
 use crate::number::high_part;
+use crate::{Features, layout};
 
 /// Each is named as in the ABI, less `R_RISCV_`.
 pub mod relocations {
@@ -118,6 +118,11 @@ pub static ARCHITECTURE: Architecture = {
         },
         far_section_flag: 0,
         protection_property: 0,
+        attributes: Some(Attributes {
+            section: ".riscv.attributes",
+            section_type: 0x7000_0003,
+            contents: attributes,
+        }),
         // auipc t1, 0; ld t1, 16(t1); jr t1; nop
         stub: &[0x17, 3, 0, 0, 3, 0x33, 3, 1, 0x67, 0, 3, 0, 0x13, 0, 0, 0],
         // addi sp, sp, -16; sd ra, 8(sp); jalr a3; ld ra, 8(sp); addi sp, sp, 16; ret
@@ -153,4 +158,17 @@ fn fill_with_nops(bytes: &mut [u8]) {
     let (odd, words) = bytes.split_at_mut(bytes.len() % 4);
     odd.copy_from_slice([&[][..], &[0], &[1, 0], &[0, 1, 0]][odd.len()]);
     words.chunks_mut(4).for_each(|word| word.copy_from_slice(&NOP));
+}
+
+/// The contents of `.riscv.attributes`, by which disassemblers know what to decode.
+fn attributes(features: u32) -> Vec<u8> {
+    const FILE: u8 = 1;
+    const STACK_ALIGN: u8 = 4;
+    const ARCH: u8 = 5;
+    let name = Features::from_bits_truncate(features).architecture_name();
+    let values = [&[STACK_ALIGN, 16, ARCH], name.as_bytes(), &[0]].concat();
+    // Each length counts itself; that of the file's part counts its tag too.
+    let of_file = [&[FILE][..], &(values.len() as u32 + 5).to_le_bytes(), &values].concat();
+    let of_vendor = [b"riscv\0", &of_file[..]].concat();
+    [b"A", &(of_vendor.len() as u32 + 4).to_le_bytes()[..], &of_vendor].concat()
 }

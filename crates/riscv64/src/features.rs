@@ -39,6 +39,20 @@ const NAMES: [(&str, Features); 13] = [
     ("zicond", Features::ZICOND),
 ];
 
+/// The versions of the extensions, in the order that the ISA manual gives to their names.
+const VERSIONS: [(&str, Features); 10] = [
+    ("m2p0", Features::M),
+    ("a2p1", Features::A),
+    ("f2p2", Features::F),
+    ("d2p2", Features::D),
+    ("c2p0", Features::C),
+    ("zicond1p0", Features::ZICOND),
+    ("zicsr2p0", Features::F),
+    ("zba1p0", Features::ZBA),
+    ("zbb1p0", Features::ZBB),
+    ("zbs1p0", Features::ZBS),
+];
+
 impl Features {
     /// The features of the processor with this name.
     pub fn of_processor(name: &str) -> Option<Self> {
@@ -75,6 +89,12 @@ impl Features {
             }
         }
         self
+    }
+
+    /// The name of the whole instruction set, such as `rv64i2p1_m2p0`.
+    pub(crate) fn architecture_name(self) -> String {
+        let extensions = VERSIONS.iter().filter(|it| self.contains(it.1));
+        extensions.fold("rv64i2p1".into(), |name, (version, _)| name + "_" + version)
     }
 
     /// The names of the extensions that an assembler does not take for granted.

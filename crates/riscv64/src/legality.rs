@@ -8,8 +8,8 @@ use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_codegen::risc::{self, Isa};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Flags, Graph, Intrinsic, Module, Op,
-    RmwOp, TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Flags, Graph, Intrinsic, Module,
+    NamedRegister, Op, RmwOp, TargetInfo, Type, Value,
 };
 
 use crate::conventions::PLATFORM;
@@ -89,6 +89,20 @@ impl TargetInfo for Riscv64 {
 
     fn register(&self, name: &str) -> Option<Register> {
         reg::by_name(name).map(|reg| Register(reg.number()))
+    }
+
+    fn named_register(&self, name: &str) -> Option<NamedRegister> {
+        match reg::by_name(name)? {
+            reg::SP => Some(NamedRegister::Stack),
+            own if self.reserved.contains(own) || matches!(own, reg::GP | reg::TP) => {
+                Some(NamedRegister::Other {
+                    read: AssemblyIntrinsic::new(format!("mv $0, {name}"), "=r"),
+                    write: AssemblyIntrinsic::new(format!("mv {name}, $0"), "r"),
+                })
+            }
+            reg::S0 => Some(NamedRegister::Frame),
+            _ => None,
+        }
     }
 
     fn check_runtime(&self, runtime: &Runtime) -> sedge_dag::Result<()> {

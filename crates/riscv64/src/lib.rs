@@ -18,7 +18,7 @@ mod syntax;
 
 pub use features::Features;
 use sedge_asm::parse::Cursor;
-use sedge_asm::{Architecture, Branch, Buffer, Expression, Listing};
+use sedge_asm::{Architecture, Branch, Buffer, Demands, Expression, Listing};
 use sedge_codegen::abi::Platform;
 use sedge_codegen::abi::convention::Rules;
 use sedge_codegen::mir::{Inst, Reg, RegSet};
@@ -173,7 +173,8 @@ impl Isa for Riscv64 {
         }
     }
 
-    fn elf_flags(&self, options: &Options) -> u32 {
-        u32::from(self.has(Features::C)) | (self.float_abi(options) as u32) << 1
+    fn demands(&self, options: &Options) -> Demands {
+        let elf_flags = u32::from(self.has(Features::C)) | (self.float_abi(options) as u32) << 1;
+        Demands { elf_flags, features: self.features.bits() }
     }
 }

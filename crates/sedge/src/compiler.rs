@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 use std::mem;
-use std::ops::BitOr;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use sedge_asm::Demands;
 use sedge_codegen::encode::assemble_module;
 use sedge_codegen::target::Target;
 use sedge_dag::{AsmDialect, Bisection, Module};
@@ -46,17 +46,18 @@ pub(crate) struct Opened<'a> {
 }
 
 impl Opened<'_> {
-    /// All that the processors of its functions ask of an object's header. Without any function,
-    /// the module's own processors decide.
-    fn elf_flags(&self) -> u32 {
+    /// All that the processors of its functions ask for. Without any function, the module's own
+    /// processors decide.
+    fn demands(&self) -> Demands {
         let Self { module, targets, .. } = self;
-        let flags: Vec<u32> = targets.iter().map(|it| it.elf_flags(&module.options)).collect();
-        let of_all = flags.iter().copied().fold(0, u32::bitor);
-        if flags.iter().all(|&own| own == of_all) {
+        let each: Vec<Demands> = targets.iter().map(|it| it.demands(&module.options)).collect();
+        let of_all = each.iter().copied().fold(Demands::default(), Demands::union);
+        if each.iter().all(|&own| own == of_all) {
             return of_all;
         }
         let functions = module.symbols.keys().filter_map(|symbol| module.function(symbol));
-        functions.map(|info| flags[info.cpu.as_u32() as usize]).reduce(u32::bitor).unwrap_or(of_all)
+        let used = functions.map(|info| each[info.cpu.as_u32() as usize]);
+        used.reduce(Demands::union).unwrap_or(of_all)
     }
 }
 
@@ -170,7 +171,7 @@ impl<'a> Compiler<'a> {
     fn gather_object(&self, opened: Opened<'_>) -> Result<sedge_emit::Object, Error> {
         let (name, module, family) = (opened.name, &opened.module, opened.family);
         let mut builder = self.step(name, "emit", || {
-            let mut builder = ObjectBuilder::new(module, family.architecture, opened.elf_flags());
+            let mut builder = ObjectBuilder::new(module, family.architecture, opened.demands());
             if !module.assembly.is_empty() {
                 builder.add_assembly(&assemble_module(module, &*(family.target)("", ""))?)?;
             }

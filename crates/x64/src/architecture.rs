@@ -94,6 +94,7 @@ pub static ARCHITECTURE: Architecture = {
         },
         far_section_flag: 0x1000_0000,
         protection_property: 0xc000_0002,
+        attributes: None,
         // jmp *2(%rip); ud2
         stub: &[0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b],
         // push %rax; call *%rcx; pop %rcx; ret

@@ -7,8 +7,8 @@ use sedge_codegen::abi::Builtin;
 use sedge_codegen::legalize::{Lowering, Operation, Rebuild, Term};
 use sedge_dag::runtime::{Register, Runtime};
 use sedge_dag::{
-    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Graph, Intrinsic, Module, Op,
-    TargetInfo, Type, Value,
+    AbiValue, Access, AssemblyIntrinsic, Builder, Convention, Graph, Intrinsic, Module,
+    NamedRegister, Op, TargetInfo, Type, Value,
 };
 
 use crate::{Features, X64, abi, reg, vector};
@@ -102,6 +102,14 @@ impl TargetInfo for X64 {
     fn register(&self, name: &str) -> Option<Register> {
         let (reg, size) = reg::by_name(name)?;
         (size >= 8).then(|| Register(reg.number()))
+    }
+
+    fn named_register(&self, name: &str) -> Option<NamedRegister> {
+        match name {
+            "rsp" | "esp" | "sp" => Some(NamedRegister::Stack),
+            "rbp" | "ebp" => Some(NamedRegister::Frame),
+            _ => None,
+        }
     }
 
     fn check_runtime(&self, runtime: &Runtime) -> sedge_dag::Result<()> {

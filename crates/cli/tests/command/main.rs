@@ -148,6 +148,16 @@ fn an_object_claims_compressed_instructions_only_if_a_function_may_have_them() {
 }
 
 #[test]
+fn an_object_names_the_extensions_of_all_its_functions() {
+    let module = "define void @f() \"target-features\"=\"-c,-a,+zbs\" { ret void }\n\
+        define void @g() \"target-features\"=\"-c,-a,+zba\" { ret void }";
+    let bytes = Folder::with(module).succeed("sedge in.ll -march=riscv64 -filetype=obj -o -");
+    let section = b"A\x41\0\0\0riscv\0\x01\x37\0\0\0\x04\x10\
+        \x05rv64i2p1_m2p0_f2p2_d2p2_zicsr2p0_zba1p0_zbs1p0\0";
+    assert!(bytes.windows(section.len()).any(|it| it == section));
+}
+
+#[test]
 fn a_shared_library_reaches_its_own_exported_symbols_directly() {
     let module = "@number = dso_local global i32 42\n\
         define dso_local i32 @get() {\n %a = load i32, ptr @number\n ret i32 %a\n}\n";

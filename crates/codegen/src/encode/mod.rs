@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use sedge_asm::{Architecture, Buffer, Code, Label, Listing, Target, Text};
+use sedge_asm::{Architecture, Buffer, Code, Demands, Label, Listing, Target, Text};
 use sedge_dag::debug::Outline;
 use sedge_dag::module::Options;
 use sedge_dag::{AsmDialect, Error, Graph, Module, Result, Symbol};
@@ -46,9 +46,9 @@ pub trait Encode: Machine {
     /// Appends the directives that let an assembler take the instructions of this processor.
     fn print_features(&self, _out: &mut Listing<'_>) {}
 
-    /// What code for this processor adds to the flags in an ELF header.
-    fn elf_flags(&self, _options: &Options) -> u32 {
-        0
+    /// What code for this processor makes its object ask for.
+    fn demands(&self, _options: &Options) -> Demands {
+        Demands::default()
     }
 
     /// Appends assembly that stands outside any function.

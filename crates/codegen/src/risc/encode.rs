@@ -1,6 +1,6 @@
 //! The instructions of a function, on their way to a [`Writer`].
 
-use sedge_asm::{Architecture, Buffer, Expression, Listing, parse};
+use sedge_asm::{Architecture, Buffer, Demands, Expression, Listing, parse};
 use sedge_dag::module::Options;
 use sedge_dag::{Error, Result};
 
@@ -43,8 +43,8 @@ impl<T: Isa> Encode for T {
         Isa::print_features(self, out);
     }
 
-    fn elf_flags(&self, options: &Options) -> u32 {
-        Isa::elf_flags(self, options)
+    fn demands(&self, options: &Options) -> Demands {
+        Isa::demands(self, options)
     }
 
     fn assemble(&self, source: &[u8], out: &mut Buffer) -> Result<()> {

@@ -22,7 +22,7 @@ mod writer;
 pub use assembler::Parsed;
 pub use calls::{builtin_named, call_runtime};
 use sedge_asm::parse::Cursor;
-use sedge_asm::{Architecture, Branch, Buffer, Expression, Listing};
+use sedge_asm::{Architecture, Branch, Buffer, Demands, Expression, Listing};
 use sedge_dag::module::Options;
 use sedge_dag::{Convention, IntCondition, Op, Type};
 pub use select::{
@@ -154,9 +154,9 @@ pub trait Isa: Dialect + Spelling + Sized + 'static {
     /// Appends the directives that let an assembler take the instructions of this processor.
     fn print_features(&self, out: &mut Listing<'_>);
 
-    /// What code for this processor adds to the flags in an ELF header.
-    fn elf_flags(&self, _options: &Options) -> u32 {
-        0
+    /// What code for this processor makes its object ask for.
+    fn demands(&self, _options: &Options) -> Demands {
+        Demands::default()
     }
 }
 

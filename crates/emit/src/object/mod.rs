@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use hashbrown::HashMap;
 use object::elf;
-use sedge_asm::{Architecture, Relocation};
+use sedge_asm::{Architecture, Demands, Relocation};
 use sedge_dag::module::Data;
 use sedge_dag::{Error, Image, Module, Result, Symbol};
 
@@ -35,7 +35,7 @@ entity_impl!(SectionId, "section");
 /// A compiled module, to be written as ELF or loaded into memory.
 pub struct Object {
     pub(crate) architecture: &'static Architecture,
-    pub(crate) elf_flags: u32,
+    pub(crate) demands: Demands,
     pub(crate) source_name: Box<[u8]>,
     pub(crate) sections: PrimaryMap<SectionId, Section>,
     pub(crate) symbols: Symbols,
@@ -130,8 +130,8 @@ pub struct ObjectBuilder<'a> {
 }
 
 impl<'a> ObjectBuilder<'a> {
-    /// Starts an object, whose ELF header is to have `elf_flags`.
-    pub fn new(module: &'a Module, architecture: &'static Architecture, elf_flags: u32) -> Self {
+    /// Starts an object, whose code is to have these `demands`.
+    pub fn new(module: &'a Module, architecture: &'static Architecture, demands: Demands) -> Self {
         let placement = Placement { module, architecture };
         let (source_name, symbols) = (module.source_name.clone(), Symbols::of_module(placement));
         Self {
@@ -139,7 +139,7 @@ impl<'a> ObjectBuilder<'a> {
             placement,
             object: Object {
                 architecture,
-                elf_flags,
+                demands,
                 source_name,
                 sections: PrimaryMap::new(),
                 symbols,
@@ -260,6 +260,11 @@ impl<'a> ObjectBuilder<'a> {
         if let Some((key, note)) = self.placement.property_note() {
             let section = self.section(key);
             self.append(section, 8, &note)?;
+        }
+        if let Some(attributes) = &self.object.architecture.attributes {
+            let (name, kind) = (attributes.section, elf::SectionType(attributes.section_type));
+            let section = self.section(SectionKey { kind, ..SectionKey::named(name.as_bytes()) });
+            self.append(section, 1, &(attributes.contents)(self.object.demands.features))?;
         }
         for producer in &self.module.producers {
             let section = self.section(SectionKey::named(b".comment").of_strings());

@@ -1,6 +1,9 @@
 //! Intrinsics on memory, the stack and the state of the program.
 
-use sedge_dag::{Access, Flags, IntCondition, Node, Op, Ordering, Result, Type, Value};
+use sedge_dag::{
+    Access, AsmDialect, AssemblyIntrinsic, Flags, InlineAsm, IntCondition, NamedRegister, Node, Op,
+    Ordering, Result, Type, Value,
+};
 use smallvec::smallvec;
 
 use super::Use;
@@ -163,20 +166,45 @@ impl Lowering<'_> {
 
     /// Reads or writes a register that the allocator never hands out.
     fn named_register(&mut self, call: &Use<'_>) -> Result<Value> {
-        let name = self.metadata_text(call, 0);
-        let op = match (name, call.ty == Type::NONE) {
-            (b"sp" | b"rsp" | b"esp", false) => Op::StackSave,
-            (b"sp" | b"rsp" | b"esp", true) => Op::StackRestore,
-            (b"fp" | b"rbp" | b"ebp", false) => Op::FrameAddress,
+        let name = String::from_utf8_lossy(self.metadata_text(call, 0)).to_ascii_lowercase();
+        let (operands, is_write) = (&call.operands[1..], call.ty == Type::NONE);
+        let op = match (self.builder.target.named_register(&name), is_write) {
+            (Some(NamedRegister::Stack), false) => Op::StackSave,
+            (Some(NamedRegister::Stack), true) => Op::StackRestore,
+            (Some(NamedRegister::Frame), false) => Op::FrameAddress,
+            (Some(NamedRegister::Other { read, .. }), false) => {
+                let node = self.register_assembly(read, &[], vec![call.ty]);
+                return Ok(self.builder.project(node, 0, call.ty));
+            }
+            (Some(NamedRegister::Other { write, .. }), true) => {
+                return Ok(self.register_assembly(write, operands, Vec::new()));
+            }
             _ => {
-                return Err(unsupported(format_args!(
-                    "`llvm.{}` of `{}`",
-                    call.name,
-                    name.escape_ascii()
-                )));
+                let name = name.escape_debug();
+                return Err(unsupported(format_args!("`llvm.{}` of `{name}`", call.name)));
             }
         };
-        Ok(self.on_addresses(op, &call.operands[1..], 0, call.ty))
+        Ok(self.on_addresses(op, operands, 0, call.ty))
+    }
+
+    fn register_assembly(
+        &mut self,
+        assembly: AssemblyIntrinsic,
+        operands: &[Value],
+        results: Vec<Type>,
+    ) -> Value {
+        let description = InlineAsm {
+            template: assembly.template.as_bytes().into(),
+            constraints: assembly.constraints.as_bytes().into(),
+            dialect: AsmDialect::Default,
+            results,
+            pointees: vec![Type::NONE; operands.len()],
+            spaces: vec![0; operands.len()],
+            side_effects: true,
+            align_stack: assembly.uses_stack,
+        };
+        let node = self.described_asm(Op::InlineAsm, description, operands);
+        self.builder.add(node)
     }
 
     fn on_addresses(&mut self, op: Op, operands: &[Value], detail: u32, ty: Type) -> Value {
