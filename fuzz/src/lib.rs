@@ -14,6 +14,13 @@ pub use crate::mutate::mutate_text;
 /// An input that takes longer is tried, but not kept: its offspring would use up all the time.
 const SLOW: Duration = Duration::from_millis(250);
 
+/// Each architecture, with features that lead to other code than its default does.
+const TARGETS: [(&str, &str); 3] = [
+    ("x86-64", "+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe,+popcnt"),
+    ("aarch64", "+lse,+strict-align"),
+    ("riscv64", "+zba,+zbb,+zbs,+zicond"),
+];
+
 /// Does `trial`, and says whether its input is worth keeping.
 pub fn timed(trial: impl FnOnce()) -> Corpus {
     let start = Instant::now();
@@ -40,7 +47,11 @@ pub fn compile(module: &[u8], may_print: bool) {
     options.forbid_includes = true;
     options.opt_level = if is_chosen(0) { OptLevel::None } else { OptLevel::Full };
     options.middle_end = is_chosen(4);
-    options.cpu = is_chosen(1).then(|| "x86-64-v3".into());
+    let (architecture, features) = TARGETS[(hasher.finish() >> 32) as usize % TARGETS.len()];
+    options.architecture = Some(architecture.into());
+    if is_chosen(1) {
+        options.features = features.into();
+    }
     options.relocation_model = is_chosen(2).then_some(RelocationModel::PositionIndependent);
     let (compiler, as_text) = (Compiler::new(&options), may_print && is_chosen(3));
     let outcome = if as_text {

@@ -1,4 +1,4 @@
-//! x86-64 assembly, through to an object: at the top of a module, and as a template with operands.
+//! Assembly, through to an object: at the top of a module, and as a template with operands.
 
 #![no_main]
 
@@ -17,10 +17,11 @@ fn assemble(input: &[u8]) {
         }
     }
     sedge_fuzz::compile(format!("module asm \"{quoted}\"").as_bytes(), false);
+    // Each target knows one of the letters for a register of floats.
     let function = format!(
-        r#"define i64 @f(i32 %a, ptr %p, <4 x float> %v) {{
-            %r = call i64 asm "{quoted}", "=r,r,*m,i,x,i"
-                (i32 %a, ptr elementtype(i64) %p, i32 7, <4 x float> %v, ptr @f)
+        r#"define i64 @f(i32 %a, ptr %p, double %v) {{
+            %r = call i64 asm "{quoted}", "=r,r,*m,i,xwf,i"
+                (i32 %a, ptr elementtype(i64) %p, i32 7, double %v, ptr @f)
             ret i64 %r
         }}"#
     );

@@ -1,4 +1,4 @@
-//! LLVM text, through to an object or assembly.
+//! LLVM text or tree text, through to an object or assembly.
 
 #![no_main]
 

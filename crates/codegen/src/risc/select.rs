@@ -293,21 +293,6 @@ pub trait Rows<'a>: Selects<'a> {
         Ok(())
     }
 
-    /// The test that `condition` comes down to, and whether it is the opposite.
-    #[inline]
-    fn plain_test(&self, mut condition: Value) -> (Value, bool) {
-        let (graph, node) = (self.graph, &self.graph[condition]);
-        let is_negated = node.op == Op::Xor && graph.constant(node.operand(1)) == Some(1);
-        if is_negated {
-            condition = node.operand(0);
-        }
-        // Each of the processor's comparisons gives one answer for the same registers.
-        if graph[condition].op == Op::Freeze && self.use_count(condition) == 1 {
-            condition = graph[condition].operand(0);
-        }
-        (condition, is_negated)
-    }
-
     /// Whether the comparison `test` is better repeated here than kept in a register.
     #[inline]
     fn is_worth_repeating(&self, test: Value) -> bool {

@@ -173,6 +173,21 @@ impl<'a> Context<'a> {
         self.values[value.index()].uses
     }
 
+    /// The test that `condition` comes down to, and whether it is the opposite.
+    #[inline]
+    pub fn plain_test(&self, mut condition: Value) -> (Value, bool) {
+        let (graph, node) = (self.graph, &self.graph[condition]);
+        let is_negated = node.op == Op::Xor && graph.constant(node.operand(1)) == Some(1);
+        if is_negated {
+            condition = node.operand(0);
+        }
+        // Each of the processor's comparisons gives one answer for the same registers.
+        if graph[condition].op == Op::Freeze && self.use_count(condition) == 1 {
+            condition = graph[condition].operand(0);
+        }
+        (condition, is_negated)
+    }
+
     /// Whether every use of `value` is the address of an access, or a part of such an address.
     #[inline]
     pub fn is_only_address(&self, value: Value) -> bool {

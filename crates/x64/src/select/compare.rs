@@ -30,18 +30,12 @@ impl Selector<'_> {
 
     /// As [`Selector::flags_for`], but the test may be a [pair](is_pair).
     pub(super) fn flags_or_pair_for(&mut self, value: Value) -> Condition {
-        let node = &self.graph[value];
-        if node.op == Op::Xor && self.graph.constant(node.operand(1)) == Some(1) {
-            return self.plain_flags_for(node.operand(0)).negated();
-        }
-        self.plain_flags_for(value)
+        let (test, is_negated) = self.cx.plain_test(value);
+        let condition = self.plain_flags_for(test);
+        if is_negated { condition.negated() } else { condition }
     }
 
-    fn plain_flags_for(&mut self, mut value: Value) -> Condition {
-        // Each of the processor's comparisons gives one answer for the same registers.
-        if self.graph[value].op == Op::Freeze && self.cx.use_count(value) == 1 {
-            value = self.graph[value].operand(0);
-        }
+    fn plain_flags_for(&mut self, value: Value) -> Condition {
         let node = &self.graph[value];
         if self.is_worth_recomputing(value, node) {
             return self.compute_flags(value);
