@@ -107,7 +107,7 @@ impl TargetInfo for X64 {
     fn named_register(&self, name: &str) -> Option<NamedRegister> {
         match name {
             "rsp" | "esp" | "sp" => Some(NamedRegister::Stack),
-            "rbp" | "ebp" => Some(NamedRegister::Frame),
+            "rbp" | "ebp" | "fp" => Some(NamedRegister::Frame),
             _ => None,
         }
     }
