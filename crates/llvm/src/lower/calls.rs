@@ -277,7 +277,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    fn asm_node(&mut self, op: Op, site: &Site<'_>, asm: ir::InlineAsm<'_>) -> Result<Node> {
+    pub fn asm_node(&mut self, op: Op, site: &Site<'_>, asm: ir::InlineAsm<'_>) -> Result<Node> {
         if asm.flags.contains(AsmFlags::UNWIND) {
             return Err(unsupported("inline assembly that unwinds"));
         }

@@ -13,7 +13,7 @@ mod system;
 mod table;
 mod vector;
 
-use sedge_dag::{Flags, Node, Op, Result, Type, Value};
+use sedge_dag::{AssemblyIntrinsic, Flags, Node, Op, Result, Type, Value};
 use smallvec::smallvec;
 
 use self::table::{INTRINSICS, Kind, OLDER_FORMS, OPERATORS, Row};
@@ -259,11 +259,21 @@ impl<'a> Lowering<'a> {
         let Some(assembly) = target.assembly_intrinsic(name, &results, &types) else {
             return Ok(false);
         };
+        let node = self.add_assembly(site, &assembly)?;
+        let results = self.project_results(node, site.inst)?;
+        self.define(site.inst.into(), &results);
+        Ok(true)
+    }
+
+    /// Adds the node of `assembly`, which takes the arguments of `site`.
+    fn add_assembly(&mut self, site: &Site<'_>, assembly: &AssemblyIntrinsic) -> Result<Value> {
         let mut flags = ir::AsmFlags::SIDE_EFFECT;
         flags.set(ir::AsmFlags::ALIGN_STACK, assembly.uses_stack);
         let (template, constraints) =
             (assembly.template.as_bytes(), assembly.constraints.as_bytes());
-        self.inline_asm(site, ir::InlineAsm { template, constraints, flags }).map(|()| true)
+        let node =
+            self.asm_node(Op::InlineAsm, site, ir::InlineAsm { template, constraints, flags })?;
+        Ok(self.builder.add(node))
     }
 
     /// The arguments of a call, and the type of its result if it has just one.

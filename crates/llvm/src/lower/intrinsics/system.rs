@@ -1,8 +1,7 @@
 //! Intrinsics on memory, the stack and the state of the program.
 
 use sedge_dag::{
-    Access, AsmDialect, AssemblyIntrinsic, Flags, InlineAsm, IntCondition, NamedRegister, Node, Op,
-    Ordering, Result, Type, Value,
+    Access, Flags, IntCondition, NamedRegister, Node, Op, Ordering, Result, Type, Value,
 };
 use smallvec::smallvec;
 
@@ -172,12 +171,11 @@ impl Lowering<'_> {
             (Some(NamedRegister::Stack), false) => Op::StackSave,
             (Some(NamedRegister::Stack), true) => Op::StackRestore,
             (Some(NamedRegister::Frame), false) => Op::FrameAddress,
-            (Some(NamedRegister::Other { read, .. }), false) => {
-                let node = self.register_assembly(read, &[], vec![call.ty]);
-                return Ok(self.builder.project(node, 0, call.ty));
-            }
-            (Some(NamedRegister::Other { write, .. }), true) => {
-                return Ok(self.register_assembly(write, operands, Vec::new()));
+            (Some(NamedRegister::Other { read, write }), _) => {
+                let mut site = *call.site;
+                site.arguments = &site.arguments[1..];
+                let node = self.add_assembly(&site, if is_write { &write } else { &read })?;
+                return Ok(if is_write { node } else { self.builder.project(node, 0, call.ty) });
             }
             _ => {
                 let name = name.escape_debug();
@@ -185,26 +183,6 @@ impl Lowering<'_> {
             }
         };
         Ok(self.on_addresses(op, operands, 0, call.ty))
-    }
-
-    fn register_assembly(
-        &mut self,
-        assembly: AssemblyIntrinsic,
-        operands: &[Value],
-        results: Vec<Type>,
-    ) -> Value {
-        let description = InlineAsm {
-            template: assembly.template.as_bytes().into(),
-            constraints: assembly.constraints.as_bytes().into(),
-            dialect: AsmDialect::Default,
-            results,
-            pointees: vec![Type::NONE; operands.len()],
-            spaces: vec![0; operands.len()],
-            side_effects: true,
-            align_stack: assembly.uses_stack,
-        };
-        let node = self.described_asm(Op::InlineAsm, description, operands);
-        self.builder.add(node)
     }
 
     fn on_addresses(&mut self, op: Op, operands: &[Value], detail: u32, ty: Type) -> Value {
